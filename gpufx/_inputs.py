@@ -1,0 +1,146 @@
+"""Turns what users pass as series into checked NumPy or device arrays."""
+
+import sys
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+
+Array: TypeAlias = Any  # any array of the array API standard
+
+LARGEST_VALUE = 1e150  # sums of squares must stay finite
+_DLPACK_CUDA = (2, 13)  # device memory and managed memory
+
+
+def namespace(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray | np.generic) else compat.array_namespace(array)
+
+
+def to_host(array: Any) -> np.ndarray:
+    """Copy an array of any library to NumPy, if it is not there already."""
+    if isinstance(array, np.ndarray | np.generic) or not hasattr(array, "__dlpack__"):
+        return np.asarray(array)
+    if compat.is_cupy_array(array):
+        return array.get()
+    if compat.is_torch_array(array):
+        return array.numpy(force=True)
+    return np.asarray(array) if compat.is_jax_array(array) else np.from_dlpack(array)
+
+
+def is_foreign(X: Any) -> bool:
+    """Whether `X` is an array of another library, whose results go back to that library."""
+    return hasattr(X, "__dlpack_device__") and hasattr(X, "shape") and not isinstance(X, np.ndarray)
+
+
+def as_series(X: Any, name: str = "X", *, keep_float32: bool = False) -> Array:
+    """Return `X` as a finite, real, non-empty float64 array of shape (..., n)."""
+    array = as_real_array(X, name)
+    xp = namespace(array)
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be a series or a batch of series, got a single number")
+    if 0 in array.shape:
+        raise ValueError(f"{name} is empty: its shape is {tuple(array.shape)}")
+    single = keep_float32 and array.dtype == xp.float32
+    array = xp.astype(array, xp.float32 if single else xp.float64, copy=False)
+    check_finite(array, name)
+    return array
+
+
+def as_cases(X: Any, name: str = "X") -> Array:
+    """Return a collection of one length as (cases, channels, n); a single series is one case."""
+    array = as_series(X, name)
+    if array.ndim > 3:
+        raise ValueError(
+            f"{name} must be (cases, time) or (cases, channels, time), got {tuple(array.shape)}"
+        )
+    cases = array.shape[0] if array.ndim > 1 else 1
+    return namespace(array).reshape(array, (cases, -1, array.shape[-1]))
+
+
+def check_same_shape(cases: Array, shape: tuple[int, ...], name: str, other: str) -> Array:
+    """Require the channels and the length of `other`, whose `shape` ends in them."""
+    for axis, unit in (-2, "channels"), (-1, "samples a series"):
+        if cases.shape[axis] != shape[axis]:
+            raise ValueError(
+                f"{name} has {cases.shape[axis]} {unit}, but {other} has {shape[axis]}"
+            )
+    return cases
+
+
+def as_real_array(X: Any, name: str) -> Array:
+    """Return `X` as an array of real numbers, on the device where it lies."""
+    array = as_backend_array(X) if is_foreign(X) else _from_host(X, name)
+    if namespace(array).isdtype(array.dtype, "complex floating"):
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers")
+    return array
+
+
+def check_finite(array: Array, name: str) -> None:
+    xp = namespace(array)
+    if float(xp.max(array)) <= LARGEST_VALUE and float(xp.min(array)) >= -LARGEST_VALUE:
+        return
+    values = to_host(array).astype(np.float64)
+    where = tuple(np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0])
+    value, place = values[where], _describe(where)
+    if np.isnan(value):
+        raise ValueError(f"{name} has NaN {place}; fill gaps first with gpufx.fill_gaps")
+    raise ValueError(f"{name} has {value:g} {place}; values must lie within ±{LARGEST_VALUE:g}")
+
+
+def _describe(index: tuple[int, ...]) -> str:
+    *series, position = map(int, index)
+    if not series:
+        return f"at position {position}"
+    return f"in series {series[0] if len(series) == 1 else tuple(series)} at position {position}"
+
+
+def as_backend_array(X: Array) -> Array:
+    """View a torch or JAX array as NumPy or CuPy, which the backends take; leave others be."""
+    if compat.is_torch_array(X):
+        X = X.detach()
+    elif not compat.is_jax_array(X):
+        return X
+    if X.__dlpack_device__()[0] not in _DLPACK_CUDA:
+        return to_host(X)
+    try:
+        import cupy
+    except ImportError:
+        return to_host(X)
+    return cupy.from_dlpack(X)
+
+
+def _from_host(X: Any, name: str) -> np.ndarray:
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray()")
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        place = _describe(tuple(np.argwhere(np.atleast_1d(X.mask))[0]))
+        raise ValueError(f"{name} has a masked value {place}; fill gaps with gpufx.fill_gaps")
+    if hasattr(X, "iloc"):
+        X = _from_pandas(X, name)
+    elif isinstance(X, list | tuple) and any(map(np.ma.is_masked, X)):
+        return _from_host(np.ma.stack(X), name)
+    try:
+        array = np.asarray(X)
+        if array.dtype == object:
+            array = np.asarray(array.tolist())
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of unequal length, but one length is needed") from error
+    if array.dtype.kind in "USMmV":
+        kind = "text" if array.dtype.kind in "US" else f"values of type {array.dtype}"
+        raise ValueError(f"{name} must hold numbers, got {kind}")
+    if array.dtype == object:
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{name} must hold numbers: {error}") from error
+    return array
+
+
+def _from_pandas(X: Any, name: str) -> np.ndarray:
+    if X.ndim == 2 and (X.index.dtype.kind in "Mm" or X.columns.name == "series"):
+        raise ValueError(
+            f"{name} has one series a column, but one series a row is needed; "
+            f"pass one column, or {name}.T"
+        )
+    values = X.to_numpy()
+    return X.to_numpy(na_value=np.nan) if values.dtype == object else values

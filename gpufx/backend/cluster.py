@@ -1,0 +1,54 @@
+"""Runs the scheduler's chunks on the workers of a Dask client."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpufx._config import Settings, config_context, get_config
+from gpufx._inputs import is_foreign, to_host
+from gpufx.backend.scheduler import cut
+from gpufx.backend.selection import select
+
+
+def run_on_cluster(
+    client: Any, function: Callable[..., Any], rows: Any, shared: Any, chunks: Sequence[slice]
+) -> Iterator[tuple[slice, Any]]:
+    # Each of Dask's threads takes one chunk, so a chunk starts no threads of its own.
+    settings: Settings = {**get_config(), "client": None, "n_jobs": 1, "progress": False}
+    # A task, unlike scattered data, is run again when the worker that holds it dies.
+    common = client.submit(partial(tuple, shared), pure=False)
+    ahead = 4 * max(sum(client.nthreads().values()), 1)
+    running: deque[tuple[slice, Any]] = deque()
+
+    def oldest() -> tuple[slice, Any]:
+        chunk, future = running.popleft()
+        return chunk, future.result()
+
+    try:
+        for chunk in chunks:
+            task = partial(_run_on_worker, function, tuple(cut(rows, chunk)), settings)
+            running.append((chunk, client.submit(task, common, pure=False)))
+            if len(running) == ahead:
+                yield oldest()
+        while running:
+            yield oldest()
+    finally:
+        client.cancel([future for _, future in running])
+
+
+def _run_on_worker(function: Callable[..., Any], rows: Any, settings: Settings, shared: Any) -> Any:
+    with config_context(**settings):
+        backend = select(None, operations=np.inf)
+        with backend.activate():
+            result = function(backend, *_convert(backend.asarray, (*rows, *shared)))
+            return _convert(to_host, result)
+
+
+def _convert(move: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, tuple):
+        items = [_convert(move, item) for item in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    return move(value) if isinstance(value, np.ndarray) or is_foreign(value) else value

@@ -1,0 +1,34 @@
+"""Numbers that both backends share. Each reaches the CUDA sources as a macro of the same name."""
+
+# Shapes, as columns of a table of charges; a shape's public code is one more.
+CONSTANT, STRAIGHT, EXPONENTIAL, SINUSOIDAL, TRIANGULAR, TRAPEZOIDAL = range(6)
+SHAPE_COUNT = 6
+
+# A cost under this share of the segment's SST is rounding, and becomes 0 so that exact fits tie.
+EXACT_FIT = 1e-12
+# Shapes whose errors differ by less than this share of the SST tie.
+SHAPE_TIE = 1e-9
+# Partitions whose totals differ by less than this share tie.
+TOTAL_TIE = 1e-10
+
+# The exponential's domain is MIN_RATE <= |ln b| <= MAX_RATE.
+MIN_RATE = 1e-4
+MAX_RATE = 16.0
+# Cost tables interpolate over grid rates -RATE_REACH..RATE_REACH, from STENCIL more on each side.
+RATE_REACH = 14
+STENCIL = 4
+RATE_COUNT = 2 * (RATE_REACH + STENCIL) + 1
+# The refit looks for peaks in this many cells of the domain.
+REFIT_CELLS = 32
+
+# Phases are int32 fractions of a turn, so that their differences wrap by overflow.
+RADIANS_PER_UNIT = 6.283185307179586 / 2**32
+# A wavelet coefficient under this share of the series' norm is rounding noise.
+NOISE_FLOOR = 1e-12
+# Float32 sums of phase differences move to float64 after this many samples.
+PHASE_RUN = 64
+
+# What a candidate is to a query of the range search.
+EXCLUDED, SAME_CLASS, OTHER_CLASS = range(3)
+# The range search takes its ranges in multiples of this.
+RANGE_BLOCK = 16

@@ -1,0 +1,100 @@
+"""The "numpy" backend: NumPy arrays, SciPy's FFT, and loops that Numba compiles."""
+
+import math
+import os
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpufx._inputs import Array, to_host
+from gpufx.backend.cpu import (
+    exponential_costs,
+    knot_costs,
+    line_costs,
+    partition,
+    phase_variance,
+    polar,
+    range_search,
+    refit,
+    simd,
+    sinusoid_costs,
+)
+
+
+class CpuBackend:
+    name = "numpy"
+    xp: Any = np
+    device: Any = "cpu"
+    lanes = simd.DOUBLES
+    chunk_bytes = 4 << 20
+    chunk_operations = 4e9
+    threaded = True
+
+    def __init__(self) -> None:
+        self._forget_products()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget_products)
+
+    @property
+    def fft(self) -> Any:
+        import scipy.fft
+
+        return scipy.fft
+
+    def activate(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    @staticmethod
+    @cache
+    def total_memory() -> int:
+        import psutil
+
+        return psutil.virtual_memory().total
+
+    def asarray(self, array: Array) -> Array:
+        # Numba would compile every loop a second time for a read-only array.
+        return np.require(to_host(array), requirements="CAW")
+
+    def empty_table(self, shape: tuple[int, ...]) -> Array:
+        return simd.empty_aligned(math.prod(shape)).reshape(shape)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        # BLAS has one thread setting a process: the first product in lowers it, the last restores.
+        with self._lock:
+            if not self._products:
+                self._limit = _blas().limit(limits=1)
+            self._products += 1
+        try:
+            return left @ right
+        finally:
+            with self._lock:
+                self._products -= 1
+                if not self._products:
+                    self._limit.restore_original_limits()
+
+    def inverse_fft(self, spectra: Array) -> Array:
+        return self.fft.ifft(spectra, overwrite_x=True)
+
+    def _forget_products(self) -> None:
+        self._lock, self._products = threading.Lock(), 0
+
+    line_costs = staticmethod(line_costs.line_costs)
+    sinusoid_costs = staticmethod(sinusoid_costs.sinusoid_costs)
+    knot_costs = staticmethod(knot_costs.knot_costs)
+    exponential_costs = staticmethod(exponential_costs.exponential_costs)
+    trace_ends = staticmethod(partition.trace_ends)
+    partition = staticmethod(partition.partition)
+    refit = staticmethod(refit.refit)
+    polar = staticmethod(polar.polar)
+    phase_variance = staticmethod(phase_variance.phase_variance)
+    range_search = staticmethod(range_search.range_search)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,33 @@
+"""Compiles the CPU loops. They release the GIL, and the scheduler supplies the threads."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Numba's cache watches only a function's own file, so its name carries the files it draws on.
+_SHARED_FILES = ("../constants.py", "jit.py", "simd.py", "shape_math.py")
+_VERSION = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for f in _SHARED_FILES))
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def loop(function: Callable[..., Any], fastmath: Any = ("contract",)) -> Any:
+    """Compile a function that Python calls."""
+    function.__qualname__ += f"_{_VERSION:x}"
+    try:
+        return numba.njit(function, cache=True, fastmath=set(fastmath), **_OPTIONS)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(function, fastmath=set(fastmath), **_OPTIONS)
+
+
+def summing_loop(function: Callable[..., Any]) -> Any:
+    """Like `loop`, but sums may be reordered so that the compiler can vectorise them."""
+    return loop(function, ("contract", "reassoc", "nsz"))
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Compile a function that only loops call; it is inlined into them."""
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return numba.njit(function, fastmath={"contract"}, **options)

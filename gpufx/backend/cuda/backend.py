@@ -1,0 +1,49 @@
+"""Binds the launchers to one GPU."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from gpufx._inputs import Array
+from gpufx.backend.cuda import partition, phase_variance, range_search, segment_costs
+from gpufx.backend.cuda.launch import WARP, Launcher
+
+
+class CudaBackend(Launcher):
+    name = "cuda"
+    lanes = WARP
+    chunk_bytes = 2 << 30
+    chunk_operations = 1e12
+    threaded = False
+
+    def __init__(self, runtime: Any) -> None:
+        super().__init__(runtime)
+        self.xp, self.fft, self.device = runtime.xp, runtime.xp.fft, runtime.device
+
+    def activate(self) -> AbstractContextManager[Any]:
+        return self.runtime.activate()
+
+    def total_memory(self) -> int:
+        return self.runtime.memory
+
+    def asarray(self, array: Array) -> Array:
+        return self.runtime.asarray(array)
+
+    def empty_table(self, shape: tuple[int, ...]) -> Array:
+        return self.xp.empty(shape, dtype=self.xp.float64, device=self.device)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        return left @ right
+
+    def inverse_fft(self, spectra: Array) -> Array:
+        return self.fft.ifft(spectra)
+
+    line_costs = segment_costs.line_costs
+    sinusoid_costs = segment_costs.sinusoid_costs
+    knot_costs = segment_costs.knot_costs
+    exponential_costs = segment_costs.exponential_costs
+    trace_ends = partition.trace_ends
+    refit = partition.refit
+    partition = partition.partition
+    polar = phase_variance.polar
+    phase_variance = phase_variance.phase_variance
+    range_search = range_search.range_search

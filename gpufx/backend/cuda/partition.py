@@ -1,0 +1,62 @@
+"""Launches the partition step, the trace of its ends, and the refit of the segments."""
+
+from gpufx._inputs import Array
+from gpufx.backend.cuda.launch import Launcher, parts
+from gpufx.backend.protocol import Band
+
+
+def partition(
+    gpu: Launcher, band: Band, best: Array, choice: Array, levels: range, max_size: int
+) -> None:
+    count, groups, rows, _ = band.cost.shape
+    top = best.shape[1] - 1
+    for level in levels:
+        gpu.launch(
+            "partition",
+            count * groups if top else count,
+            cost=band.cost,
+            lengths=band.lengths,
+            first=band.first,
+            groups=groups,
+            rows=rows,
+            best=best,
+            choice=choice,
+            stride=best.shape[2],
+            top=top,
+            level=level,
+            max_size=max_size,
+        )
+
+
+def trace_ends(gpu: Launcher, choice: Array, lengths: Array, ends: Array) -> None:
+    count, levels, stride = choice.shape
+    gpu.launch(
+        "partition",
+        parts(count, gpu.block("partition", "trace_ends")[0]),
+        kernel="trace_ends",
+        choice=choice,
+        lengths=lengths,
+        ends=ends,
+        count=count,
+        levels=levels,
+        stride=stride,
+        segments=ends.shape[1],
+    )
+
+
+def refit(
+    gpu: Launcher, series: Array, ends: Array, charges: Array, shapes: Array, fits: Array
+) -> None:
+    count, segments = ends.shape
+    gpu.launch(
+        "refit",
+        parts(count * segments, gpu.block("refit")[0]),
+        series=series,
+        stride=series.shape[1],
+        ends=ends,
+        charges=charges,
+        shapes=shapes,
+        fits=fits,
+        count=count,
+        segments=segments,
+    )

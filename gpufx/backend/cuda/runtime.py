@@ -1,0 +1,48 @@
+"""All that touches CuPy. The tests swap this one class for an emulator."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from gpufx._inputs import Array, to_host
+from gpufx.backend.cuda.sources import COMPILE_OPTIONS
+
+
+class CupyRuntime:
+    """One GPU. Creating it runs a tiny kernel, since CuPy imports without a driver or NVRTC."""
+
+    def __init__(self, array: Array) -> None:
+        import array_api_compat.cupy
+        import cupy
+
+        self._cupy = cupy
+        self.xp = array_api_compat.cupy
+        self.device = cupy.cuda.Device() if array is None else array.device
+        with self.device:
+            flag = cupy.zeros(1, np.int32)
+            probe = self.compile('extern "C" __global__ void probe(int* x) { *x = 1; }', "probe")
+            probe((1,), (1,), (flag,))
+            if int(flag[0]) != 1:
+                raise RuntimeError("a test kernel had no effect")
+        properties = cupy.cuda.runtime.getDeviceProperties(self.device.id)
+        self.memory: int = properties["totalGlobalMem"]
+        self.description = f"{properties['name'].decode()}, {self.memory / 2**30:.0f} GiB"
+
+    def activate(self) -> AbstractContextManager[Any]:
+        return self._cupy.cuda.Device(self.device.id)
+
+    def asarray(self, array: Array) -> Array:
+        on_device = compat.is_cupy_array(array)
+        return self._cupy.asarray(array if on_device else to_host(array), order="C")
+
+    def layout(self, array: Array) -> tuple[np.dtype, bool]:
+        """An array's element type, and whether it lies on this device in C order."""
+        here = compat.is_cupy_array(array) and array.device.id == self.device.id
+        return array.dtype, here and array.flags.c_contiguous
+
+    def compile(self, source: str, kernel: str) -> Callable[..., None]:
+        """Return a function of (grid, block, arguments) that launches on the current stream."""
+        return self._cupy.RawModule(code=source, options=COMPILE_OPTIONS).get_function(kernel)

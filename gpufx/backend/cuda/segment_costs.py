@@ -1,0 +1,70 @@
+"""Launches the four kernels that fill a band of costs."""
+
+from typing import Any
+
+from gpufx.backend.cuda.launch import Launcher, parts
+from gpufx.backend.protocol import Band
+from gpufx.backend.rate_grid import RateGrid
+
+_SINUSOID_GROUPS = 8  # of starts, for each start-up of a sliding sum
+_KNOT_SIZES = 2  # lengths that a thread fits at once; SIZES in knot_costs.cu
+
+
+def _arguments(band: Band) -> dict[str, Any]:
+    _, groups, rows, _ = band.cost.shape
+    return {
+        "series": band.series,
+        "stride": band.series.shape[1],
+        "lengths": band.lengths,
+        "charges": band.charges,
+        "first": band.first,
+        "groups": groups,
+        "rows": rows,
+        "cost": band.cost,
+        "ssts": band.sst,
+        "means": band.mean,
+    }
+
+
+def line_costs(gpu: Launcher, band: Band) -> None:
+    count, groups, _, _ = band.cost.shape
+    gpu.launch(
+        "line_costs",
+        count * parts(groups, gpu.block("line_costs")[1]),
+        **_arguments(band),
+        tilts=band.tilt,
+        min_size=band.min_size,
+        keep_moments=band.sst.shape[2] > 0,
+    )
+
+
+def sinusoid_costs(gpu: Launcher, band: Band) -> None:
+    count, groups, rows, lanes = band.cost.shape
+    blocks = count * parts(groups, _SINUSOID_GROUPS) * parts(rows, lanes)
+    gpu.launch("sinusoid_costs", blocks, **_arguments(band), span=_SINUSOID_GROUPS)
+
+
+def knot_costs(gpu: Launcher, band: Band, shape: int, sizes: range) -> None:
+    count, groups, _, _ = band.cost.shape
+    gpu.launch(
+        "knot_costs",
+        count * parts(groups, gpu.block("knot_costs")[1]) * parts(len(sizes), _KNOT_SIZES),
+        **_arguments(band),
+        tilts=band.tilt,
+        shape=shape,
+        shortest=sizes.start,
+        stop=sizes.stop,
+    )
+
+
+def exponential_costs(gpu: Launcher, band: Band, grid: RateGrid, exact_fit: float) -> None:
+    count, groups, rows, _ = band.cost.shape
+    octaves = max(rows - 2, 0).bit_length() + 1
+    gpu.launch(
+        "exponential_costs",
+        count * parts(groups, gpu.block("exponential_costs")[1]) * octaves,
+        **_arguments(band),
+        **grid._asdict(),
+        octaves=octaves,
+        exact_fit=exact_fit,
+    )

@@ -1,0 +1,59 @@
+"""The limits on memory and work, and the chunk sizes that follow from them."""
+
+from gpufx._config import get_config
+from gpufx.backend.protocol import Backend
+from gpufx.backend.scheduler import worker_count
+
+# Hours on a laptop. One series or one query that needs more is taken for a mistake.
+MAX_OPERATIONS = 1e14
+
+
+def memory_limit(backend: Backend) -> float:
+    return get_config()["memory_limit"] or backend.total_memory() / 2
+
+
+def require_memory(backend: Backend, size: float, what: str, remedy: str) -> None:
+    limit = memory_limit(backend)
+    if size > limit:
+        raise MemoryLimitError(
+            f"{what} needs {_bytes(size)}, above the memory limit of {_bytes(limit)}; "
+            f"{remedy}, or raise the limit with gpufx.set_config(memory_limit=...)"
+        )
+
+
+def require_operations(operations: float, what: str, remedy: str) -> None:
+    if operations > MAX_OPERATIONS:
+        raise ValueError(
+            f"{what} needs about {operations:.0e} operations, above the limit of "
+            f"{MAX_OPERATIONS:.0e}; {remedy}"
+        )
+
+
+def chunk_budget(backend: Backend) -> float:
+    """The most bytes for one chunk: those in flight and those waiting share half the limit."""
+    return memory_limit(backend) / (4 * worker_count(backend))
+
+
+def chunk_size(
+    backend: Backend, count: int, item_bytes: float, item_operations: float, multiple: int = 1
+) -> int:
+    """How many of `count` items make a chunk; a `multiple` where memory allows."""
+    workers = worker_count(backend)
+    size = min(backend.chunk_bytes / item_bytes, backend.chunk_operations / item_operations)
+    # Sharing out a job pays once each part outlasts the hand-over to a thread.
+    if count * item_operations > workers * backend.chunk_operations / 500:
+        size = min(size, -(-count // workers))
+    size = max(int(size) // multiple, 1) * multiple
+    return max(min(size, int(chunk_budget(backend) / item_bytes)), 1)
+
+
+class MemoryLimitError(MemoryError, ValueError):
+    """A job needs more memory than ``memory_limit`` allows. Nothing was allocated for it."""
+
+
+def _bytes(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"

@@ -1,0 +1,104 @@
+"""What a backend provides. Each hot primitive exists twice: in cpu/ and in cuda/ with kernels/.
+
+Primitives take C-contiguous arrays of their backend and write into arrays that the caller made.
+"""
+
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+from gpufx._inputs import Array
+from gpufx.backend.rate_grid import RateGrid
+
+
+class Band(NamedTuple):
+    """The segments that start at `first` and the positions after it, in B series.
+
+    Tables are float64 (B, groups, rows, lanes). Entry [b, g, m - 1, lane] belongs to the m samples
+    of series b from ``first + g * lanes + lane``. The last three have no rows unless a curved
+    shape needs them.
+    """
+
+    series: Array  # (B, n + lanes), centred, zero past each series' length
+    lengths: Array  # (B,) int64
+    charges: Array  # (B, 6), added to each shape's cost; inf rules the shape out
+    first: int
+    min_size: int
+    cost: Array  # inf where the segment is too short or passes the series' end
+    sst: Array  # sum of (y - mean)^2; inf where cost is
+    mean: Array
+    tilt: Array  # sum of k * (y[k] - mean)
+
+
+class Backend(Protocol):
+    name: str
+    xp: Any  # the array namespace
+    fft: Any
+    device: Any
+    lanes: int  # starts that lie side by side in a band
+    chunk_bytes: int  # the working set that suits the hardware
+    chunk_operations: float  # about a tenth of a second of work
+    threaded: bool  # whether chunks gain from running on several threads
+
+    def activate(self) -> AbstractContextManager[Any]:
+        """Make this backend's device the current one."""
+
+    def total_memory(self) -> int: ...
+
+    def asarray(self, array: Array) -> Array:
+        """Bring an array to this backend, C-contiguous."""
+
+    def empty_table(self, shape: tuple[int, ...]) -> Array:
+        """Float64 memory that starts on a cache line."""
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        """A matrix product that starts no threads beside the scheduler's."""
+
+    def inverse_fft(self, spectra: Array) -> Array:
+        """The inverse FFT along the last axis; it may overwrite `spectra`."""
+
+    def line_costs(self, band: Band) -> None:
+        """Fill the band: its moments, and the cheaper of the constant and straight costs."""
+
+    def sinusoid_costs(self, band: Band) -> None:
+        """Lower the band's costs to the sinusoid's."""
+
+    def knot_costs(self, band: Band, shape: int, sizes: range) -> None:
+        """Lower the costs of the given segment lengths to the triangle's or the trapezoid's."""
+
+    def exponential_costs(self, band: Band, grid: RateGrid, exact_fit: float) -> None:
+        """Lower the band's costs to the exponential's; under `exact_fit` of the SST they are 0."""
+
+    def partition(
+        self, band: Band, best: Array, choice: Array, levels: range, max_size: int
+    ) -> None:
+        """Extend the least totals to the band's starts; later bands must be done.
+
+        ``best[b, q, i]`` (float64) is the least total of samples i.. in q segments and
+        ``choice[b, q, i]`` (int32) the length of the first of them. Both are (B, Q + 1, n + lanes).
+        With Q = 0 the number of segments is free, and the only level is 0.
+        """
+
+    def trace_ends(self, choice: Array, lengths: Array, ends: Array) -> None:
+        """Follow `choice` into `ends` (B, p) int64. With a free count, unused ends stay as is."""
+
+    def refit(self, series: Array, ends: Array, charges: Array, shapes: Array, fits: Array) -> None:
+        """Fit segments at full precision.
+
+        `ends` is (B, p) and `charges` (B, p, 6). Writes the shape codes (B, p) int64, and a, b, c
+        and the error into `fits` (B, p, 4).
+        """
+
+    def polar(self, coefficients: Array, phases: Array, moduli: Array) -> None:
+        """Split complex128 (R, n) into int32 phases (R, n) and the mean modulus of each row."""
+
+    def phase_variance(self, rows: Array, columns: Array, out: Array) -> None:
+        """Variance of the wrapped differences of phases (N, S, n), (M, S, n); float32 (N, M, S)."""
+
+    def range_search(
+        self, cwpv: Array, cwed: Array, roles: Array, offset: float, joint: Array, alone: Array
+    ) -> None:
+        """Count the queries whose nearest candidate is of another class.
+
+        `cwpv` and `cwed` are float32 (queries, candidates, K) and `roles` int32 (queries,
+        candidates). Adds to float32 `joint` (K, K) for the product and `alone` (2, K) for each term.
+        """

@@ -1,0 +1,63 @@
+"""The grid of rates on which both backends tabulate the exponential's cost.
+
+Segments whose last index m - 1 lies in one octave (M/2, M] share their rates per sample, so that a
+segment's sums grow from those of the segment one shorter. The rates are even in asinh(ln b / 4).
+Degree-8 interpolation between them is off by at most 7e-7 of the segment's SST.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufx._inputs import Array
+from gpufx.backend.constants import MAX_RATE, RATE_COUNT, RATE_REACH, STENCIL
+
+INTERPOLATION_ERROR = 1e-6
+_BEND = 4.0
+_STEP = math.asinh(2 * MAX_RATE / _BEND) / RATE_REACH
+
+
+class RateGrid(NamedTuple):
+    """Float64 tables. With d = y - y[0], the signed correlation of m samples with rate r is
+    ``scale[m - 1, r] * sum(weights[2M + k, r] * d[k]) - shift[m - 1, r] * mean(d)``.
+    """
+
+    weights: Array  # (rows, RATE_COUNT); octave M has rows 2M..3M
+    scale: Array  # (longest, RATE_COUNT)
+    shift: Array  # (longest, RATE_COUNT)
+    reach: Array  # (longest,), the grid position at which |ln b| is MAX_RATE
+    stencil: Array  # (2 * STENCIL, STENCIL): row p - 1 gives the coefficient of t^p
+
+
+def rate_grid(longest: int) -> RateGrid:
+    """The tables for segments of up to `longest` samples."""
+    octaves = max(longest - 2, 0).bit_length() + 1
+    return _tabulate(octaves) if octaves <= 13 else _tabulate.__wrapped__(octaves)
+
+
+@lru_cache(maxsize=8)
+def _tabulate(octaves: int) -> RateGrid:
+    top = 2 ** (octaves - 1)
+    rates = _BEND * np.sinh(_STEP * (np.arange(RATE_COUNT) - RATE_COUNT // 2))
+    weights = np.zeros((3 * top + 1, RATE_COUNT))
+    scale, shift = np.zeros((2, top + 1, RATE_COUNT))
+    reach = np.zeros(top + 1)
+    for octave in 2 ** np.arange(octaves):
+        k = np.arange(octave + 1)
+        u = k[:, None] / octave
+        curves = np.where(rates == 0, u, np.expm1(rates * u) / np.where(rates == 0, 1, rates))
+        weights[2 * octave : 3 * octave + 1] = curves
+        last = k[octave // 2 + 1 :]
+        sums, squares = np.cumsum(curves, 0)[last], np.cumsum(curves**2, 0)[last]
+        scale[last] = (squares - sums**2 / (last[:, None] + 1)) ** -0.5
+        shift[last] = sums * scale[last]
+        reach[last] = np.arcsinh(MAX_RATE * octave / last / _BEND) / _STEP
+    return RateGrid(weights, scale, shift, reach, _stencil())
+
+
+def _stencil() -> np.ndarray:
+    # Odd powers weigh z[+j] - z[-j], and even ones z[+j] + z[-j] - 2 z[0].
+    nodes = np.arange(-STENCIL, STENCIL + 1.0)
+    return np.linalg.inv(np.vander(nodes, increasing=True))[1:, STENCIL + 1 :].copy()

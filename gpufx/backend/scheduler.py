@@ -1,0 +1,196 @@
+"""The one scheduler: runs a function over chunks of rows, on threads, the device or Dask."""
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
+from typing import Any
+
+from gpufx._config import get_config
+from gpufx._inputs import Array
+from gpufx.backend.protocol import Backend
+
+# Set inside a pool thread: nested work runs in line, and stops when its caller has given up.
+_abandoned: ContextVar[threading.Event | None] = ContextVar("gpufx_abandoned", default=None)
+_PROGRESS_DELAY = 2.0
+
+
+def thread_count() -> int:
+    from numba import config  # follows CPU affinity, and the cap that joblib gives its workers
+
+    cores = int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    n_jobs = get_config()["n_jobs"] or -1
+    return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+
+
+def worker_count(backend: Backend) -> int:
+    return thread_count() if backend.threaded else 1
+
+
+def map_chunks(
+    backend: Backend,
+    function: Callable[..., Any],
+    rows: Sequence[Any],
+    *shared: Any,
+    size: int,
+    label: str | None = None,
+    local: bool = False,
+    threads: bool = True,
+) -> Iterator[tuple[slice, Any]]:
+    """Yield ``(chunk, function(backend, *rows[chunk], *shared))`` in order.
+
+    `rows` holds arrays or ranges of one length. A `label` names the progress bar. Work that is
+    `local` stays in this process, so it may write into shared arrays.
+    """
+    count = row_count(rows[0])
+    chunks = list(pieces(count, size))
+    client = None if local else get_config()["client"]
+    run = partial(_run_chunk, backend, function, rows, shared)
+    nested = _abandoned.get() is not None
+    if client is not None:
+        from gpufx.backend.cluster import run_on_cluster
+
+        results = run_on_cluster(client, function, rows, shared, chunks)
+    elif nested or not threads or len(chunks) == 1 or (workers := worker_count(backend)) == 1:
+        results = _run_in_line(run, chunks)
+    else:
+        results = _run_on_threads(run, chunks, workers)
+    with closing(results):
+        yield from results if nested or not label else _with_progress(results, count, label)
+
+
+def map_rows(
+    backend: Backend,
+    function: Callable[..., tuple[Array, ...]],
+    rows: Sequence[Any],
+    *shared: Any,
+    size: int,
+    label: str | None = None,
+) -> tuple[Array, ...]:
+    """Like `map_chunks`, for a function that returns arrays with one entry a row: join those."""
+    count = row_count(rows[0])
+    joined: tuple[Array, ...] = ()
+    for chunk, parts in map_chunks(backend, function, rows, *shared, size=size, label=label):
+        if chunk == slice(0, count):
+            joined = parts
+            continue
+        joined = joined or tuple(
+            backend.xp.empty((count, *part.shape[1:]), dtype=part.dtype, device=backend.device)
+            for part in parts
+        )
+        for whole, part in zip(joined, parts, strict=True):
+            whole[chunk, ...] = part
+    return joined
+
+
+def for_chunks(
+    backend: Backend,
+    function: Callable[[range], None],
+    items: range,
+    *,
+    size: int,
+    label: str | None = None,
+) -> None:
+    """Call `function` on parts of `items`, in this process, for what it writes."""
+    parts = map_chunks(
+        backend, lambda _, part: function(part), [items], size=size, label=label, local=True
+    )
+    deque(parts, maxlen=0)
+
+
+def pieces(count: int, size: int) -> Iterator[slice]:
+    """Slices for a loop inside a chunk. It ends early when the call has been interrupted."""
+    for start in range(0, count, size):
+        _stop_if_abandoned()
+        yield slice(start, min(start + size, count))
+
+
+def row_count(rows: Any) -> int:
+    return len(rows) if isinstance(rows, range) else rows.shape[0]
+
+
+def cut(rows: Sequence[Any], chunk: slice) -> list[Any]:
+    return [row[chunk] if isinstance(row, range) else row[chunk, ...] for row in rows]
+
+
+def _run_chunk(
+    backend: Backend, function: Callable[..., Any], rows: Any, shared: Any, chunk: slice
+) -> Any:
+    _stop_if_abandoned()
+    return function(backend, *cut(rows, chunk), *shared)
+
+
+def _stop_if_abandoned() -> None:
+    abandoned = _abandoned.get()
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+def _run_in_line(run: Callable[[slice], Any], chunks: list[slice]) -> Any:
+    waiting = deque(chunks)
+    while waiting:
+        chunk = waiting.popleft()
+        try:
+            result = run(chunk)
+        except MemoryError:  # other programs share a device, so the limit alone cannot prevent it
+            middle = (chunk.start + chunk.stop) // 2
+            if middle == chunk.start:
+                raise
+            waiting.extendleft([slice(middle, chunk.stop), slice(chunk.start, middle)])
+        else:
+            yield chunk, result
+            del result
+
+
+def _run_on_threads(run: Callable[[slice], Any], chunks: list[slice], workers: int) -> Any:
+    abandoned = threading.Event()
+
+    def work(chunk: slice) -> tuple[slice, Any]:
+        _abandoned.set(abandoned)
+        return chunk, run(chunk)
+
+    running: deque[Any] = deque()
+    try:
+        for chunk in chunks:
+            running.append(_pool(workers).submit(copy_context().run, work, chunk))
+            if len(running) == 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        abandoned.set()
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, thread_name_prefix="gpufx")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # the child has none of its threads
+
+
+def _with_progress(results: Any, count: int, label: str) -> Iterator[tuple[slice, Any]]:
+    wanted = get_config()["progress"]
+    due = time.monotonic() + (0 if wanted else _PROGRESS_DELAY)
+    bar = None
+    try:
+        for chunk, result in results:
+            if bar is None and wanted is not False and time.monotonic() >= due:
+                from tqdm import tqdm
+
+                hide = None if wanted is None else False  # None: unless stderr is a terminal
+                bar = tqdm(desc=label, total=count, leave=False, disable=hide, file=sys.stderr)
+            if bar is not None:
+                bar.update(chunk.stop - bar.n)
+            yield chunk, result
+            del result
+    finally:
+        if bar is not None:
+            bar.close()

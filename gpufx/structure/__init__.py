@@ -1,0 +1,1 @@
+"""Olszewski's structure detectors: the best split of a series into six shapes."""

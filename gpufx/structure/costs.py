@@ -1,0 +1,69 @@
+"""The table of every segment's cost."""
+
+import math
+from typing import Any
+
+from gpufx._inputs import Array, as_series
+from gpufx.backend import Backend, place
+from gpufx.backend.limits import require_memory
+from gpufx.backend.scheduler import for_chunks, map_rows
+from gpufx.structure.bands import fill_band, prepare
+from gpufx.structure.model import Model, check_model
+
+
+def segment_costs(X: Any, shape: str = "composite") -> Array:
+    """The least sum of squared errors of a shape on every subsegment.
+
+    Parameters
+    ----------
+    X : array-like of shape (..., n)
+    shape : str
+        "constant", "straight", "exponential", "sinusoidal", "triangular", "trapezoidal", or
+        "composite" for the cheapest of them.
+
+    Returns
+    -------
+    float64 array of shape (..., n + 1, n + 1)
+        Entry [i, j] fits ``X[..., i:j]``, and is inf if j <= i.
+
+    Examples
+    --------
+    >>> gpufx.segment_costs([1, 3, 5], "constant")[0]
+    array([inf,  0.,  2.,  8.])
+    """
+    series = as_series(X)
+    *leading, n = series.shape
+    count, model = math.prod(leading), check_model(shape, n)
+    with place(X, series, count * model.operations(n)) as placement:
+        backend, xp = placement.backend, placement.backend.xp
+        require_memory(
+            backend,
+            8 * count * (n + 1) ** 2,
+            f"the cost table of {count:,} series of {n:,} samples",
+            "pass less at a time, use gpufx.segment, which needs no table",
+        )
+        size = model.series_per_chunk(backend, count, n, levels=n)
+        rows = xp.reshape(backend.asarray(series), (count, n))
+        (tables,) = map_rows(backend, _tables, [rows], model, size=size, label="segment costs")
+        return placement.export(xp.reshape(tables, (*leading, n + 1, n + 1)))
+
+
+def _tables(backend: Backend, rows: Array, model: Model) -> tuple[Array]:
+    xp, device = backend.xp, backend.device
+    count, n = rows.shape
+    batch = prepare(backend, rows, xp.full(count, n, dtype=xp.int64, device=device), model)
+    # With rows one longer than the table's, entry [i, m] here is the table's [i, i + m].
+    skewed = xp.full((count, n + 1, n + 2), math.inf, dtype=xp.float64, device=device)
+    starts = model.band_starts(backend, n)
+
+    def fill(firsts: range) -> None:
+        first = firsts[0]
+        cost = fill_band(backend, batch, model, first, starts).cost
+        cost = xp.reshape(xp.permute_dims(cost, (0, 1, 3, 2)), (count, -1, n - first))
+        stop = min(first + starts, n)
+        unit = batch.unit[:, None, None]
+        skewed[:, first:stop, 1 : n - first + 1] = cost[:, : stop - first, :] * unit * unit
+
+    for_chunks(backend, fill, range(0, n, starts), size=1, label="segment costs")
+    flat = xp.reshape(skewed, (count, -1))
+    return (xp.reshape(flat[:, : (n + 1) ** 2], (count, n + 1, n + 1)),)

@@ -1,0 +1,33 @@
+"""The six shapes: their names, parameters and curves."""
+
+import math
+
+from gpufx._inputs import Array, namespace
+from gpufx._parameters import check_choice
+
+# A shape's code is its position here, from 1.
+SHAPES = ("constant", "straight", "exponential", "sinusoidal", "triangular", "trapezoidal")
+PARAMETER_COUNTS = (1, 2, 3, 3, 3, 3)
+# Which of a, b, c are in the data's unit; the others have none.
+IN_DATA_UNITS = ((1, 1, 0), (1, 1, 0), (1, 0, 1), (1, 0, 1), (1, 1, 0), (1, 1, 0))
+
+
+def allowed_shapes(shape: str) -> tuple[int, ...]:
+    """The positions in `SHAPES` that the user's `shape` stands for."""
+    check_choice("shape", shape, (*SHAPES, "composite"))
+    return tuple(range(len(SHAPES))) if shape == "composite" else (SHAPES.index(shape),)
+
+
+def curve(codes: Array, a: Array, b: Array, c: Array, u: Array) -> Array:
+    """Each shape's value at local time `u`, for arrays that broadcast."""
+    xp = namespace(u)
+    curves = (
+        a + b * u,
+        a * xp.where(codes == 3, b, 1.0) ** u + c,
+        a * xp.sin(2 * math.pi * u + b) + c,
+        a + b * (c - xp.abs(u - c)),
+    )
+    values = a + b * xp.minimum(xp.minimum(u, 1 - u), xp.where(codes == 6, (1 - c) / 2, 0.0))
+    for code, candidate in enumerate(curves, start=2):
+        values = xp.where(codes == code, candidate, values)
+    return values

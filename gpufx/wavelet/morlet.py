@@ -1,0 +1,55 @@
+"""The Morlet wavelet's scales, periods and filters."""
+
+import math
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from gpufx._inputs import Array, namespace, to_host
+from gpufx._parameters import check_integer, check_number
+
+DEFAULT_OMEGA0 = 2 * math.pi
+
+
+def check_scales(n: int, voices: int, scales: Any, omega0: float) -> np.ndarray:
+    """The user's scales in samples, else 2 * 2^(j / voices) up to the first power of two >= n."""
+    check_number("omega0", omega0)
+    voices = check_integer("voices", voices)
+    if n < 2:
+        raise ValueError(
+            f"a wavelet transform needs series of at least 2 samples, got {n}; time is the last axis"
+        )
+    if scales is None:
+        return 2 * 2 ** (np.arange(((n - 1).bit_length() - 1) * voices + 1) / voices)
+    values = np.atleast_1d(to_host(scales))
+    valid = values.ndim == 1 and values.size and values.dtype.kind in "iuf"
+    if not (valid and np.all((values > 0) & (values < np.inf))):
+        raise ValueError(f"scales must be a sequence of positive numbers, got {scales!r}")
+    return values.astype(np.float64)
+
+
+def fourier_period(scales: np.ndarray, omega0: float) -> np.ndarray:
+    """The period of the sine to which each scale responds most."""
+    return 4 * math.pi * scales / (omega0 + math.sqrt(2 + omega0**2))
+
+
+def log_filters(scales: Array, omega0: float, size: int, stop: int | None = None) -> Array:
+    """The logarithm of the filters at frequencies 1..`stop` - 1 of an FFT of `size`: (S, stop - 1).
+
+    By default that is every positive frequency. The filters vanish at all the others.
+    """
+    xp = namespace(scales)
+    bins = xp.arange(1, stop or size // 2 + 1, dtype=xp.float64, device=compat.device(scales))
+    logs = scales[:, None] * (2 * math.pi / size) * bins
+    logs -= omega0
+    logs *= -0.5 * logs
+    logs += 0.5 * xp.log(2 * math.sqrt(math.pi) * scales)[:, None]
+    return logs
+
+
+def band_stop(scales: np.ndarray, omega0: float, size: int, precision: float) -> int:
+    """The first FFT frequency from which every filter is under `precision` of its largest value."""
+    per_bin = 2 * math.pi / size * scales.min()
+    reach = omega0 + math.sqrt(-2 * math.log(precision))
+    return int(min(reach / per_bin + 2, size // 2 + 1))

@@ -1,0 +1,81 @@
+"""What the similarity terms need of a series, taken once: its phases and global amplitudes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufx._inputs import Array
+from gpufx._parameters import check_choice
+from gpufx.backend import Backend
+from gpufx.backend.constants import RADIANS_PER_UNIT
+from gpufx.backend.limits import chunk_size, require_memory
+from gpufx.backend.scheduler import map_rows
+from gpufx.wavelet.morlet import log_filters
+
+KINDS = ("wrapped", "circular")
+TRANSFORM_OPERATIONS = 200  # for one coefficient
+
+
+class Signature(NamedTuple):
+    """Of N series with C channels, at S scales."""
+
+    phases: Array  # (N, C, S, n): int32 turns if wrapped, unit complex64 numbers if circular
+    amplitudes: Array  # (N, C, S) float64
+
+
+def check_kind(kind: str) -> str:
+    return check_choice("kind", kind, KINDS)
+
+
+def signature(
+    backend: Backend, series: Array, scales: np.ndarray, omega0: float, kind: str
+) -> Signature:
+    """Transform (N, C, n) `series`, periodically and without padding."""
+    xp = backend.xp
+    count, channels, n = series.shape
+    cells = len(scales) * n
+    require_memory(
+        backend,
+        cells * (count * channels * (4 if kind == "wrapped" else 8) + 48),
+        f"the phases of {count * channels:,} series of {n:,} samples at {len(scales)} scales",
+        "use fewer voices or series",
+    )
+    # Each filter is brought to a peak of 1, or the phases of the largest scales would underflow.
+    logs = log_filters(scales, omega0, n)
+    peaks = logs.max(axis=1)
+    filters = np.exp(np.maximum(logs - peaks[:, None], -100))
+    gains = 2 * np.exp(peaks) / np.sqrt(scales)
+    phases, amplitudes = map_rows(
+        backend,
+        _transform,
+        [xp.reshape(series, (-1, n))],
+        backend.asarray(filters),
+        backend.asarray(gains),
+        kind,
+        size=chunk_size(backend, count * channels, 40 * cells, TRANSFORM_OPERATIONS * cells),
+        label="transforming",
+    )
+    return Signature(
+        xp.reshape(phases, (count, channels, -1, n)), xp.reshape(amplitudes, (count, channels, -1))
+    )
+
+
+def _transform(backend: Backend, rows: Array, filters: Array, gains: Array, kind: str) -> Signature:
+    xp, device = backend.xp, backend.device
+    (count, n), (scales, half) = rows.shape, filters.shape
+    # The backends' noise floor is a share of the norm, so the norm becomes 1.
+    largest = xp.max(xp.abs(rows), axis=1, keepdims=True)
+    largest = xp.where(largest > 0, largest, 1.0)
+    norm = largest * xp.sqrt(xp.sum((rows / largest) ** 2, axis=1, keepdims=True))
+    spectrum = backend.fft.rfft(rows / xp.where(norm > 0, norm, 1.0))
+    filtered = xp.zeros((count, scales, n), dtype=xp.complex128, device=device)
+    filtered[..., 1 : half + 1] = spectrum[:, None, 1:] * filters
+    coefficients = backend.inverse_fft(xp.reshape(filtered, (-1, n)))
+    phases = xp.empty((count * scales, n), dtype=xp.int32, device=device)
+    moduli = xp.empty(count * scales, dtype=xp.float64, device=device)
+    backend.polar(backend.asarray(coefficients), phases, moduli)
+    if kind == "circular":
+        angles = xp.astype(phases, xp.float32) * RADIANS_PER_UNIT
+        phases = xp.astype(xp.sin(angles), xp.complex64) * 1j + xp.cos(angles)
+    amplitudes = xp.reshape(moduli, (count, scales)) * gains * norm
+    return Signature(xp.reshape(phases, (count, scales, n)), amplitudes)

@@ -1,0 +1,1 @@
+"""Brute force, written from the definitions. Nothing here imports gpufx."""

@@ -1,0 +1,154 @@
+"""The checks that stand in for a GPU, and proof that they catch faults."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpufx
+from gpufx.backend import cuda
+from gpufx.backend.cuda import sources
+from tests.conftest import emulated_backend, has_gpu
+
+STEMS = sorted(path.stem for path in sources.kernel_folder().glob("*.cu"))
+CUPY_FLAGS = ["-ftz=true", "--device-as-default-execution-space"]
+NO_SPILLS = ["--ptxas-options=--warn-on-local-memory-usage", "--ptxas-options=--warning-as-error"]
+
+
+@pytest.mark.parametrize("target", [75, 80, 90, 120])
+@pytest.mark.parametrize("stem", STEMS)
+def test_compiles_without_warnings_or_local_memory(stem, target):
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+    flags = [*sources.COMPILE_OPTIONS, *CUPY_FLAGS, *NO_SPILLS, f"--gpu-architecture=sm_{target}"]
+    _, program = nvrtc.nvrtcCreateProgram(sources.source(stem).encode(), b"kernel.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert (int(status), log.decode().strip("\0 \n")) == (0, "")
+    assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+
+
+def run_every_kernel():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(37, 1, 141)), rng.integers(0, 3, 37)
+    steps = np.repeat([0, 9, 3], 47) + X[:2, 0]
+    search = gpufx.scale_search(X, y, scales=np.geomspace(2.5, 30, 6))
+    return [
+        gpufx.segment_costs(X[0, 0]),
+        *(gpufx.segment(steps, count).ends for count in (4, "auto")),
+        gpufx.phase_variance(X, scales=[3, 9]),
+        search.cws,
+        search.cwed,
+    ]
+
+
+def assert_agrees_with_the_cpu():
+    with gpufx.config_context(backend="cuda"):
+        actual = run_every_kernel()
+    with gpufx.config_context(backend="numpy"):
+        for found, expected in zip(actual, run_every_kernel(), strict=True):
+            np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+def test_every_kernel_agrees_with_the_cpu(backend):
+    assert_agrees_with_the_cpu()
+
+
+def plant(monkeypatch, stem, pattern, replacement, occurrence=0):
+    def edit(source):
+        if source != sources.source(stem):
+            return source
+        found = list(re.finditer(re.escape(pattern), source))[occurrence]
+        return source[: found.start()] + replacement + source[found.end() :]
+
+    monkeypatch.setitem(cuda._backends, None, emulated_backend(edit=edit))
+
+
+@pytest.mark.parametrize(
+    ("stem", "right", "wrong"),
+    [
+        ("knot_costs", "thread + TILE + s - k", "thread + TILE - k"),
+        ("phase_variance", "column_tile[t][x]", "column_tile[t][y]"),
+        ("range_search", "row_tile[j][2 * y + 1]", "row_tile[j][2 * y]"),
+    ],
+)
+def test_a_wrong_index_is_caught(monkeypatch, stem, right, wrong):
+    plant(monkeypatch, stem, right, wrong)
+    with pytest.raises(AssertionError, match="Not equal to tolerance"):
+        assert_agrees_with_the_cpu()
+
+
+@pytest.mark.parametrize(
+    ("stem", "barrier"),
+    [
+        (stem, index)
+        for stem in STEMS
+        for index in range(sources.source(stem).count("__syncthreads();"))
+    ],
+)
+def test_each_missing_barrier_is_caught(monkeypatch, stem, barrier):
+    plant(monkeypatch, stem, "__syncthreads();", "", barrier)
+    with pytest.raises(AssertionError, match="depends on the order of its threads"):
+        assert_agrees_with_the_cpu()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="preloads GCC's AddressSanitizer")
+@pytest.mark.parametrize("overflow", [False, True])
+def test_under_address_sanitizer(overflow):
+    emulated_backend()
+    library = subprocess.check_output(["g++", "-print-file-name=libasan.so"], text=True).strip()
+    edit = "s.replace('t < n; t += WARP', 't <= n; t += WARP')" if overflow else "s"
+    script = f"""
+import gpufx
+from tests import conftest, test_kernels
+test_kernels.cuda._backends[None] = conftest.emulated_backend(edit=lambda s: {edit})
+gpufx.set_config(backend="cuda")
+test_kernels.run_every_kernel()
+"""
+    # The C++ library comes along so that the sanitizer finds the exceptions that it intercepts.
+    preload = {"LD_PRELOAD": f"{library} libstdc++.so.6", "ASAN_OPTIONS": "detect_leaks=0"}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env={**os.environ, **preload},
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
+    assert ("heap-buffer-overflow" in done.stderr, done.returncode != 0) == (overflow, overflow), (
+        done.stderr
+    )
+
+
+def test_launches_are_checked():
+    gpu = emulated_backend()
+    good = {
+        "coefficients": gpu.asarray(np.ones((2, 4), complex)),
+        "phases": gpu.asarray(np.zeros((2, 4), np.int32)),
+        "moduli": gpu.asarray(np.zeros(2)),
+        "count": 2,
+        "n": 4,
+    }
+    for bad in (
+        {"moduli": gpu.asarray(np.zeros(2, np.float32))},
+        {"moduli": gpu.asarray(np.zeros(4))[::2]},
+        {"moduli": gpu.xp.zeros(2)},
+        {"n": 4.0},
+        {"m": 4},
+    ):
+        with pytest.raises(TypeError):
+            gpu.launch("polar", 1, **{**good, **bad})
+
+
+def test_a_table_of_over_two_billion_entries():
+    if not has_gpu() or cuda.backend_for(None).total_memory() < 70e9:
+        pytest.skip("needs a GPU with 70 GB")
+    gpu = cuda.backend_for(None)
+    X = np.random.default_rng(0).normal(size=(8200, 512))
+    with gpufx.config_context(backend="cuda"):
+        last = gpufx.segment_costs(gpu.asarray(X), "straight")[-1].get()
+    np.testing.assert_allclose(last, gpufx.segment_costs(X[-1], "straight"), atol=1e-8)
