@@ -1,23 +1,45 @@
 """Readable time-series features and classifiers, on NVIDIA GPUs and on laptops."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing gpufx costs nothing. __init__.pyi lists them for
+# type checkers.
 _HOMES = {
     "_config": ["config_context", "get_config", "set_config"],
+    "backend.limits": ["MemoryLimitError"],
+    "classifiers.cws": ["CWSClassifier"],
+    "classifiers.neighbors": ["NearestNeighborClassifier"],
+    "classifiers.structure": ["StructureClassifier"],
+    "distances.pairwise": ["pairwise_distances"],
+    "evaluation": ["Comparison", "Gains", "compare_classifiers", "sharpshooter_gains"],
+    "features.baselines": ["FourierFeatures", "IdentityFeatures", "WaveletFeatures"],
+    "features.structure": ["StructureFeatures"],
+    "structure.chain_code": ["chain_code_profile"],
     "structure.costs": ["segment_costs"],
     "structure.segmentation": ["Segmentation", "segment"],
     "structure.shapes": ["SHAPES"],
-    "wavelet.transform": ["WaveletTransform", "cwt", "icwt"],
-    "wavelet.cross": ["CrossWavelet", "cross_wavelet"],
     "wavelet.coherence": ["Coherence", "coherence"],
+    "wavelet.cross": ["CrossWavelet", "cross_wavelet"],
+    "wavelet.modulation": ["ModulationReport"],
     "wavelet.search": ["ScaleSearch", "scale_search"],
+    "wavelet.transform": ["WaveletTransform", "cwt", "icwt"],
     "wavelet.variance": ["phase_variance"],
 }
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = ["datasets", *_HOME_OF]
 
 
-def __getattr__(name):
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"gpufx.{home}"), name)
-    raise AttributeError(name)
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("gpufx.datasets")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'gpufx' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"gpufx.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -32,6 +32,10 @@ def is_foreign(X: Any) -> bool:
     return hasattr(X, "__dlpack_device__") and hasattr(X, "shape") and not isinstance(X, np.ndarray)
 
 
+def is_on_gpu(array: Array) -> bool:
+    return array.__dlpack_device__()[0] in _DLPACK_CUDA
+
+
 def as_series(X: Any, name: str = "X", *, keep_float32: bool = False) -> Array:
     """Return `X` as a finite, real, non-empty float64 array of shape (..., n)."""
     array = as_real_array(X, name)
@@ -39,7 +43,10 @@ def as_series(X: Any, name: str = "X", *, keep_float32: bool = False) -> Array:
     if array.ndim == 0:
         raise ValueError(f"{name} must be a series or a batch of series, got a single number")
     if 0 in array.shape:
-        raise ValueError(f"{name} is empty: its shape is {tuple(array.shape)}")
+        found = (
+            f"0 {'sample' if array.shape[0] == 0 else 'feature'}(s) (shape={tuple(array.shape)})"
+        )
+        raise ValueError(f"{name} is empty: it has {found} while a minimum of 1 is required.")
     single = keep_float32 and array.dtype == xp.float32
     array = xp.astype(array, xp.float32 if single else xp.float64, copy=False)
     check_finite(array, name)
@@ -100,7 +107,7 @@ def as_backend_array(X: Array) -> Array:
         X = X.detach()
     elif not compat.is_jax_array(X):
         return X
-    if X.__dlpack_device__()[0] not in _DLPACK_CUDA:
+    if not is_on_gpu(X):
         return to_host(X)
     try:
         import cupy

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -16,8 +17,7 @@ from gpufx.backend.selection import select
 def run_on_cluster(
     client: Any, function: Callable[..., Any], rows: Any, shared: Any, chunks: Sequence[slice]
 ) -> Iterator[tuple[slice, Any]]:
-    # Each of Dask's threads takes one chunk, so a chunk starts no threads of its own.
-    settings: Settings = {**get_config(), "client": None, "n_jobs": 1, "progress": False}
+    settings: Settings = {**get_config(), "client": None}
     # A task, unlike scattered data, is run again when the worker that holds it dies.
     common = client.submit(partial(tuple, shared), pure=False)
     ahead = 4 * max(sum(client.nthreads().values()), 1)
@@ -39,8 +39,13 @@ def run_on_cluster(
         client.cancel([future for _, future in running])
 
 
+def in_dask_task() -> AbstractContextManager[None]:
+    """Each of Dask's threads takes one task, so a task starts no threads or tasks of its own."""
+    return config_context(client=None, n_jobs=1, progress=False)
+
+
 def _run_on_worker(function: Callable[..., Any], rows: Any, settings: Settings, shared: Any) -> Any:
-    with config_context(**settings):
+    with config_context(**settings), in_dask_task():
         backend = select(None, operations=np.inf)
         with backend.activate():
             result = function(backend, *_convert(backend.asarray, (*rows, *shared)))

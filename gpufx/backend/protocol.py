@@ -94,6 +94,22 @@ class Backend(Protocol):
     def phase_variance(self, rows: Array, columns: Array, out: Array) -> None:
         """Variance of the wrapped differences of phases (N, S, n), (M, S, n); float32 (N, M, S)."""
 
+    def dtw(
+        self,
+        rows: Array,
+        row_lengths: Array,
+        columns: Array,
+        column_lengths: Array,
+        partners: Array,
+        window: int,
+        out: Array,
+    ) -> None:
+        """The least sums of squares (N, K) that warp each of `rows` (N, C, n) onto K `columns`.
+
+        `partners` (int64) holds their indices: (N, K), or (1, K) if all rows share them. A pair's
+        band is `window` samples to each side, widened by the difference of its lengths.
+        """
+
     def range_search(
         self, cwpv: Array, cwed: Array, roles: Array, offset: float, joint: Array, alone: Array
     ) -> None:

@@ -89,6 +89,32 @@ def map_rows(
     return joined
 
 
+def map_symmetric(
+    backend: Backend,
+    function: Callable[..., Array],
+    count: int,
+    *shared: Any,
+    size: int,
+    label: str,
+) -> Array:
+    """A symmetric (count, count, ...) result from one triangle of it.
+
+    ``function(backend, rows, *shared)`` returns those rows up to the column ``rows.stop``.
+    """
+    xp, result = backend.xp, None
+    # Blocks on the diagonal are computed whole, so they stay a small part of the triangle.
+    size = min(size, max(count // 256, 1) * 16 if backend.threaded else max(count // 512, 4) * 64)
+    for rows, block in map_chunks(
+        backend, function, [range(count)], *shared, size=size, label=label
+    ):
+        if result is None:
+            shape = (count, count, *block.shape[2:])
+            result = xp.empty(shape, dtype=block.dtype, device=backend.device)
+        result[rows, : rows.stop, ...] = block
+        result[: rows.start, rows, ...] = xp.moveaxis(block[:, : rows.start, ...], 0, 1)
+    return result
+
+
 def for_chunks(
     backend: Backend,
     function: Callable[[range], None],

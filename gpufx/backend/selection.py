@@ -10,7 +10,7 @@ import array_api_compat as compat
 import numpy as np
 
 from gpufx._config import get_config
-from gpufx._inputs import Array, is_foreign, namespace, to_host
+from gpufx._inputs import Array, is_foreign, is_on_gpu, namespace, to_host
 from gpufx.backend import cuda
 from gpufx.backend.protocol import Backend
 
@@ -47,16 +47,19 @@ class Placement:
     original: Any
 
     def export(self, array: Array) -> Array:
-        """Return a result as an array of the original input's library, on its device."""
-        if not is_foreign(self.original):
-            return to_host(array)
-        if type(array) is type(self.original):
-            return array
-        xp = namespace(self.original)
-        device = compat.device(self.original)
-        if compat.is_cupy_array(array) and self.original.__dlpack_device__()[0] != 1:
-            return xp.from_dlpack(array)
-        return xp.asarray(to_host(array), device=device)
+        return export_like(self.original, array)
+
+
+def export_like(original: Any, array: Array) -> Array:
+    """Return a result as an array of the `original` input's library, on its device."""
+    if not is_foreign(original):
+        return to_host(array)
+    if type(array) is type(original):
+        return array
+    xp = namespace(original)
+    if compat.is_cupy_array(array) and is_on_gpu(original):
+        return xp.from_dlpack(array)
+    return xp.asarray(to_host(array), device=compat.device(original))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from gpufx._config import config_context
 from gpufx._inputs import Array, to_host
 from gpufx._parameters import check_integer
 from gpufx.backend import Backend
+from gpufx.backend.constants import CONSTANT, SHAPE_COUNT, SHAPE_TIE
 from gpufx.backend.limits import memory_limit
 from gpufx.backend.scheduler import map_rows
 from gpufx.backend.selection import cpu_backend
@@ -56,6 +57,24 @@ class Problem:
             return self._solve_by_criterion(max_segments), None
         return self.fit(int(n_segments))
 
+    def count(self, n_segments: int | str, max_segments: int | None) -> int:
+        """The count alone, which needs no series to be long enough for it."""
+        if n_segments == "knee":
+            counts = self.knee_counts(max_segments)
+            return count_at_knee(to_host(self.error_curves(counts[-1])[0]), counts)
+        if n_segments == "auto":
+            return self._solve_by_criterion(max_segments).ends.shape[1]
+        return int(n_segments)
+
+    def best_sequence(self, ends: Array) -> tuple[int, ...]:
+        """For each segment in turn, the shape with the least error summed over all series."""
+        totals = []
+        for shape in range(SHAPE_COUNT):
+            single = replace(self, model=self.model._replace(shapes=(shape,), charged=False))
+            totals.append(to_host(single._map(partition.fit_ends, 1, [ends])[-1]).sum(axis=0))
+        tied = totals <= np.min(totals, axis=0) + SHAPE_TIE * totals[CONSTANT]
+        return tuple(tied.argmax(axis=0).tolist())
+
     def fit(self, count: int) -> tuple[Fits, Array | None]:
         self.require_count(count)
         curves, *fits = self._map(partition.fit_fixed, count, arguments=[count])
@@ -78,7 +97,7 @@ class Problem:
             (longest, count * model.max_size < self.lengths[longest], "max_size"),
         ):
             if wrong:
-                series = "the series" if shortest == longest else f"series {index}"
+                series = "the series" if len(self.lengths) == 1 else f"series {index}"
                 raise ValueError(
                     f"{series} of {self.lengths[index]} samples cannot be split into "
                     f"n_segments={count} with {rule}={getattr(model, rule)}"

@@ -8,12 +8,12 @@ import numpy as np
 
 from gpufx._inputs import Array, as_series, namespace
 from gpufx._parameters import check_number
-from gpufx.backend import place
+from gpufx.backend import export_like, place
 from gpufx.backend.limits import require_memory
 from gpufx.wavelet import red_noise
 from gpufx.wavelet.filter_bank import FilterBank, centre
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0
-from gpufx.wavelet.transform import angle, like, transform
+from gpufx.wavelet.transform import angle, transform
 
 
 def as_pair(x: Any, y: Any, keep_float32: bool = False) -> tuple[Array, Array, tuple[int, ...]]:
@@ -119,4 +119,4 @@ class CrossWavelet:
             )
             for given, (variance, estimate) in zip(lag1, self._moments, strict=True)
         )
-        return like(self.scales, x * y * quantile / 2)
+        return export_like(self.scales, x * y * quantile / 2)

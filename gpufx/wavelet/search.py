@@ -74,7 +74,7 @@ def scale_search(
         copies = first_copies(series)
         series = backend.asarray(series)
         phases, amplitudes = signature(backend, series, scales, omega0, kind)
-        scaled = Signature(phases, amplitudes / terms.amplitude_unit(backend, series))
+        scaled = Signature(phases, amplitudes / terms.amplitude_unit(series))
         joint, alone = count_errors(backend, scaled, labels, folds, copies, (offset,))
         rates = (errors / count for errors in (joint[0, ...], alone[0, :], alone[1, :]))
         axes = terms.all_ranges(len(scales)), scales, fourier_period(scales, omega0)
@@ -147,16 +147,14 @@ def _count_chunk(
     same = xp.astype(labels[own, None] == labels, xp.int32)
     roles = OTHER_CLASS + (SAME_CLASS - OTHER_CLASS) * same
     roles = xp.where(folds[own, None] == folds, EXCLUDED, roles)
-    spread = variances(backend, training.phases[own, ...], training.phases)
+    spread = terms.floored(backend, variances(backend, training.phases[own, ...], training.phases))
     amplitudes = training.amplitudes[own, ...]
     joint = xp.zeros((len(offsets), k, k), dtype=xp.float32, device=device)
     alone = xp.zeros((len(offsets), 2, k), dtype=xp.float32, device=device)
     count = labels.shape[0]
     for some in pieces(len(queries), chunk_size(backend, 1, 16 * count * k, count * k * k)):
-        tables = [
-            terms.phase_terms(backend, spread[some, ...], members),
-            terms.amplitude_terms(backend, amplitudes[some, ...], training.amplitudes, members),
-        ]
+        gaps = terms.squared_gaps(backend, amplitudes[some, ...], training.amplitudes)
+        tables: Any = terms.range_terms(backend, spread[some, ...], gaps, (members, members), -1)
         if copies is not None:  # equal series must tie exactly, however the products rounded
             tables = [xp.take(table, copies, axis=1) for table in tables]
         cwpv, cwed, role = map(backend.asarray, (*tables, roles[some, :]))

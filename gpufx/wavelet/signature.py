@@ -60,6 +60,14 @@ def signature(
     )
 
 
+def as_kind(backend: Backend, wrapped: Signature, kind: str) -> Signature:
+    if kind == "wrapped":
+        return wrapped
+    xp = backend.xp
+    angles = xp.astype(wrapped.phases, xp.float32) * RADIANS_PER_UNIT
+    return wrapped._replace(phases=xp.astype(xp.sin(angles), xp.complex64) * 1j + xp.cos(angles))
+
+
 def _transform(backend: Backend, rows: Array, filters: Array, gains: Array, kind: str) -> Signature:
     xp, device = backend.xp, backend.device
     (count, n), (scales, half) = rows.shape, filters.shape
@@ -74,8 +82,5 @@ def _transform(backend: Backend, rows: Array, filters: Array, gains: Array, kind
     phases = xp.empty((count * scales, n), dtype=xp.int32, device=device)
     moduli = xp.empty(count * scales, dtype=xp.float64, device=device)
     backend.polar(backend.asarray(coefficients), phases, moduli)
-    if kind == "circular":
-        angles = xp.astype(phases, xp.float32) * RADIANS_PER_UNIT
-        phases = xp.astype(xp.sin(angles), xp.complex64) * 1j + xp.cos(angles)
     amplitudes = xp.reshape(moduli, (count, scales)) * gains * norm
-    return Signature(xp.reshape(phases, (count, scales, n)), amplitudes)
+    return as_kind(backend, Signature(xp.reshape(phases, (count, scales, n)), amplitudes), kind)

@@ -1,8 +1,10 @@
 """CWPV and CWED over ranges of scales, for the search, the distances and the classifier."""
 
+from typing import Any
+
 import numpy as np
 
-from gpufx._inputs import Array
+from gpufx._inputs import Array, namespace, to_host
 from gpufx.backend import Backend
 
 DEFAULT_OFFSET = 2.0
@@ -16,44 +18,63 @@ def all_ranges(scales: int) -> np.ndarray:
     return np.stack(np.triu_indices(scales + 1, 1), axis=1)
 
 
+def check_range(name: str, span: Any, scales: int) -> tuple[int, int]:
+    """The user's half-open range of scale indices; None is all of them."""
+    if span is None:
+        return 0, scales
+    values = to_host(span)
+    if (
+        values.shape != (2,)
+        or values.dtype.kind not in "iu"
+        or not 0 <= values[0] < values[1] <= scales
+    ):
+        raise ValueError(
+            f"{name} must be (start, end) with 0 <= start < end <= {scales}, got {span!r}"
+        )
+    return int(values[0]), int(values[1])
+
+
 def membership(ranges: np.ndarray, scales: int) -> np.ndarray:
     """(S, K) float32, 1 where a scale lies in a range, so that range sums are a matrix product."""
     index = np.arange(scales)[:, None]
     return ((ranges[:, 0] <= index) & (index < ranges[:, 1])).astype(np.float32)
 
 
-def amplitude_unit(backend: Backend, series: Array) -> Array:
+def amplitude_unit(series: Array) -> Array:
     """(C, 1): the root of the mean variance of each channel of (N, C, n) training series."""
-    xp = backend.xp
+    xp = namespace(series)
     largest = xp.max(xp.abs(series), axis=(0, 2))[:, None]
     largest = xp.where(largest > 0, largest, 1.0)
     spread = xp.sqrt(xp.mean(xp.var(series / largest, axis=2), axis=0))[:, None]
     return largest * xp.where(spread > 0, spread, 1.0)
 
 
-def phase_terms(backend: Backend, variances: Array, members: Array) -> Array:
-    """CWPV (N, M, K) float32 from variances (N, M, S)."""
-    kept = backend.xp.where(variances < VARIANCE_FLOOR, 0.0, variances)
-    return _range_sums(backend, kept, members)
+def floored(backend: Backend, variances: Array) -> Array:
+    return backend.xp.where(variances < VARIANCE_FLOOR, 0.0, variances)
 
 
-def amplitude_terms(backend: Backend, rows: Array, columns: Array, members: Array) -> Array:
-    """CWED (N, M, K) float32 from amplitudes (N, C, S) and (M, C, S) in units near 1."""
-    xp = backend.xp
-    squares = None
+def squared_gaps(backend: Backend, rows: Array, columns: Array) -> Array:
+    """Magnified float32 (N, M, S) from amplitudes (N, C, S) and (M, C, S) in units near 1."""
+    xp, squares = backend.xp, 0.0
     for channel in range(rows.shape[1]):
         gaps = rows[:, None, channel, :] * _MAGNIFY - columns[None, :, channel, :] * _MAGNIFY
-        gaps *= gaps
-        squares = gaps if squares is None else squares + gaps
+        squares = gaps * gaps + squares
     # The cap is a gap of 10^7 units, far past any that could be the nearest.
-    sums = _range_sums(backend, xp.astype(xp.minimum(squares, 1e36), xp.float32), members)
-    sums **= 0.5
-    sums *= 1 / _MAGNIFY
-    return sums
+    return xp.astype(xp.minimum(squares, 1e36), xp.float32)
 
 
-def _range_sums(backend: Backend, values: Array, members: Array) -> Array:
-    xp = backend.xp
-    count, others, scales = values.shape
-    sums = backend.matmul(xp.reshape(values, (-1, scales)), members)
-    return xp.reshape(sums, (count, others, -1))
+def range_terms(
+    backend: Backend, variances: Array, gaps: Array, members: tuple[Array, Array], axis: int
+) -> tuple[Array, Array]:
+    """CWPV and CWED from `floored` variances and `squared_gaps`, with ranges on `axis` 0 or -1."""
+    xp, sums = backend.xp, []
+    for values, ranges in zip((variances, gaps), members, strict=True):
+        *pairs, scales = values.shape
+        flat = xp.reshape(values, (-1, scales))
+        if axis == 0:
+            sums.append(xp.reshape(backend.matmul(ranges.T, flat.T), (-1, *pairs)))
+        else:
+            sums.append(xp.reshape(backend.matmul(flat, ranges), (*pairs, -1)))
+    sums[1] **= 0.5
+    sums[1] *= 1 / _MAGNIFY
+    return sums[0], sums[1]

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import array_api_compat as compat
 import numpy as np
 
 from gpufx._inputs import Array, as_series, as_backend_array, namespace
 from gpufx._parameters import check_number
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, export_like, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import pieces
 from gpufx.wavelet import red_noise
@@ -92,11 +91,6 @@ def transform(backend: Backend, bank: FilterBank, centred: Array) -> Array:
     return result
 
 
-def like(model: Array, values: np.ndarray) -> Array:
-    """Host values as an array of `model`'s library, on its device."""
-    return namespace(model).asarray(values, device=compat.device(model))
-
-
 @dataclass(frozen=True, eq=False)
 class WaveletTransform:
     """Wavelet coefficients with their axes. Arrays keep the input's leading axes and its library.
@@ -160,7 +154,9 @@ class WaveletTransform:
 
         factor = chdtri(freedom, 1 - check_number("level", level, below=1)) / freedom
         lag1 = red_noise.check_lag1(lag1, self.lag1)
-        return like(self.scales, red_noise.mean_power(self._bank, self.variance, lag1) * factor)
+        return export_like(
+            self.scales, red_noise.mean_power(self._bank, self.variance, lag1) * factor
+        )
 
 
 def angle(real: Array, imaginary: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 from gpufx._inputs import Array, as_cases, check_same_shape
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import chunk_size, require_memory
-from gpufx.backend.scheduler import map_chunks, map_rows
+from gpufx.backend.scheduler import map_rows, map_symmetric
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales
 from gpufx.wavelet.signature import TRANSFORM_OPERATIONS, check_kind, signature
 
@@ -62,25 +62,15 @@ def phase_variance(
         )
         rows = signature(backend, backend.asarray(left), scales, omega0, kind).phases
         if Y is None:
-            return placement.export(all_pairs(backend, rows))
+            size = _rows_per_chunk(backend, rows, rows)
+            result = map_symmetric(
+                backend, _triangle, count, rows, size=size, label="phase variance"
+            )
+            return placement.export(result)
         columns = signature(backend, backend.asarray(right), scales, omega0, kind).phases
         size = _rows_per_chunk(backend, rows, columns)
         (result,) = map_rows(backend, _block, [rows], columns, size=size, label="phase variance")
         return placement.export(result)
-
-
-def all_pairs(backend: Backend, phases: Array) -> Array:
-    """The variances of a collection with itself, from one triangle of the pairs."""
-    xp = backend.xp
-    count, _, scales, _ = phases.shape
-    result = xp.empty((count, count, scales), dtype=xp.float32, device=backend.device)
-    size = min(_rows_per_chunk(backend, phases, phases), max(count // 512, 1) * 64)
-    for rows, block in map_chunks(
-        backend, _triangle, [range(count)], phases, size=size, label="phase variance"
-    ):
-        result[rows, : rows.stop, :] = block
-        result[: rows.start, rows, :] = xp.permute_dims(block[:, : rows.start, :], (1, 0, 2))
-    return result
 
 
 def variances(backend: Backend, rows: Array, columns: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gpufx._inputs import Array, to_host
 from gpufx.backend.cpu import (
+    dtw,
     exponential_costs,
     knot_costs,
     line_costs,
@@ -90,6 +91,7 @@ class CpuBackend:
     refit = staticmethod(refit.refit)
     polar = staticmethod(polar.polar)
     phase_variance = staticmethod(phase_variance.phase_variance)
+    dtw = staticmethod(dtw.dtw)
     range_search = staticmethod(range_search.range_search)
 
 

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from gpufx._inputs import Array
-from gpufx.backend.cuda import partition, phase_variance, range_search, segment_costs
+from gpufx.backend.cuda import dtw, partition, phase_variance, range_search, segment_costs
 from gpufx.backend.cuda.launch import WARP, Launcher
 
 
@@ -46,4 +46,5 @@ class CudaBackend(Launcher):
     partition = partition.partition
     polar = phase_variance.polar
     phase_variance = phase_variance.phase_variance
+    dtw = dtw.dtw
     range_search = range_search.range_search

@@ -1,0 +1,35 @@
+from gpufx import datasets as datasets
+from gpufx._config import config_context as config_context
+from gpufx._config import get_config as get_config
+from gpufx._config import set_config as set_config
+from gpufx.backend.limits import MemoryLimitError as MemoryLimitError
+from gpufx.classifiers.cws import CWSClassifier as CWSClassifier
+from gpufx.classifiers.neighbors import NearestNeighborClassifier as NearestNeighborClassifier
+from gpufx.classifiers.structure import StructureClassifier as StructureClassifier
+from gpufx.distances.pairwise import pairwise_distances as pairwise_distances
+from gpufx.evaluation import Comparison as Comparison
+from gpufx.evaluation import Gains as Gains
+from gpufx.evaluation import compare_classifiers as compare_classifiers
+from gpufx.evaluation import sharpshooter_gains as sharpshooter_gains
+from gpufx.features.baselines import FourierFeatures as FourierFeatures
+from gpufx.features.baselines import IdentityFeatures as IdentityFeatures
+from gpufx.features.baselines import WaveletFeatures as WaveletFeatures
+from gpufx.features.structure import StructureFeatures as StructureFeatures
+from gpufx.structure.chain_code import chain_code_profile as chain_code_profile
+from gpufx.structure.costs import segment_costs as segment_costs
+from gpufx.structure.segmentation import Segmentation as Segmentation
+from gpufx.structure.segmentation import segment as segment
+from gpufx.structure.shapes import SHAPES as SHAPES
+from gpufx.wavelet.coherence import Coherence as Coherence
+from gpufx.wavelet.coherence import coherence as coherence
+from gpufx.wavelet.cross import CrossWavelet as CrossWavelet
+from gpufx.wavelet.cross import cross_wavelet as cross_wavelet
+from gpufx.wavelet.modulation import ModulationReport as ModulationReport
+from gpufx.wavelet.search import ScaleSearch as ScaleSearch
+from gpufx.wavelet.search import scale_search as scale_search
+from gpufx.wavelet.transform import WaveletTransform as WaveletTransform
+from gpufx.wavelet.transform import cwt as cwt
+from gpufx.wavelet.transform import icwt as icwt
+from gpufx.wavelet.variance import phase_variance as phase_variance
+
+__version__: str

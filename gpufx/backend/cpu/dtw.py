@@ -1,0 +1,157 @@
+"""Dynamic time warping. Lanes are 8 partners, and four rows of the table advance together."""
+
+from typing import Any
+
+import numpy as np
+
+from gpufx._inputs import Array
+from gpufx.backend.cpu.jit import helper, loop
+from gpufx.backend.cpu.simd import DOUBLES, empty_aligned, load, minimum, peek, splat, store, where
+
+_STRIP = 4
+
+
+def dtw(
+    rows: Array,
+    row_lengths: Array,
+    columns: Array,
+    column_lengths: Array,
+    partners: Array,
+    window: int,
+    out: Array,
+) -> None:
+    # None compiles a loop without the further channels.
+    channels = rows.shape[1] if rows.shape[1] > 1 else None
+    _dtw(rows, row_lengths, columns, column_lengths, partners, window, out, channels)
+
+
+@loop
+def _dtw(
+    rows: Array,
+    row_lengths: Array,
+    columns: Array,
+    column_lengths: Array,
+    partners: Array,
+    window: int,
+    out: Array,
+    channels: int | None,
+) -> None:
+    _, depth, longest = columns.shape
+    panel = empty_aligned(longest * depth * DOUBLES)  # time, channel, lane
+    totals = empty_aligned((longest + 1) * DOUBLES)
+    sizes, results = np.empty(DOUBLES), np.empty(DOUBLES)
+    shared = len(partners) == 1
+    for first in range(0, out.shape[1], DOUBLES):
+        lanes, shortest, widest = min(DOUBLES, out.shape[1] - first), 0, 0
+        for r in range(len(rows)):
+            if r == 0 or not shared:
+                for lane in range(DOUBLES):
+                    partner = partners[r, first + min(lane, lanes - 1)]
+                    sizes[lane] = column_lengths[partner]
+                    for c in range(depth):
+                        for t in range(longest):
+                            panel[(t * depth + c) * DOUBLES + lane] = peek(columns, (partner, c, t))
+                shortest, widest = int(sizes.min()), int(sizes.max())
+            n = row_lengths[r]
+            if window == 0 and shortest == widest == n:
+                store(results, 0, _diagonal(rows[r], n, panel))
+            else:
+                _warp(rows[r], n, panel, load(sizes, 0), shortest, widest, window, totals, channels)
+                for lane in range(lanes):
+                    results[lane] = totals[int(sizes[lane]) * DOUBLES + lane]
+            for lane in range(lanes):
+                out[r, first + lane] = results[lane]
+
+
+@helper
+def _diagonal(x: Array, n: int, panel: Array) -> Any:
+    depth = len(x)
+    s0 = s1 = s2 = s3 = splat(0.0)
+    for c in range(depth):
+        for t in range(0, n - 3, 4):
+            s0, s1 = (
+                s0 + _square(x, c, t, panel, t, depth),
+                s1 + _square(x, c, t + 1, panel, t + 1, depth),
+            )
+            s2 += _square(x, c, t + 2, panel, t + 2, depth)
+            s3 += _square(x, c, t + 3, panel, t + 3, depth)
+        for t in range(n - n % 4, n):
+            s0 += _square(x, c, t, panel, t, depth)
+    return (s0 + s1) + (s2 + s3)
+
+
+@helper
+def _square(x: Array, c: int, i: int, panel: Array, j: int, depth: int) -> Any:
+    gap = load(panel, (j * depth + c) * DOUBLES) - peek(x, (c, i))
+    return gap * gap
+
+
+@helper
+def _warp(
+    x: Array,
+    n: int,
+    panel: Array,
+    sizes: Any,
+    shortest: int,
+    widest: int,
+    window: int,
+    totals: Array,
+    channels: int | None,
+) -> None:
+    """Leave the table's last row in `totals`, whose entry j + 1 is column j."""
+    # The band is low <= j - i <= high, for each lane.
+    gap = sizes - float(n)
+    low = minimum(gap, 0.0) - float(window)
+    band = low, gap - low
+    for j in range(widest + 1):
+        store(totals, j * DOUBLES, np.inf)
+    # The first strip reaches above the table, so that the last ends on its last row.
+    for top in range(-(-n % _STRIP), n, _STRIP):
+        begin = max(top + min(shortest - n, 0) - window, 0)
+        end = min(top + _STRIP + max(widest - n, 0) + window, widest)
+        inner_begin = min(max(top + _STRIP - 1 + min(widest - n, 0) - window, begin), end)
+        inner_end = max(min(top + max(shortest - n, 0) + window + 1, end), inner_begin)
+        if top < 0:
+            inner_end = inner_begin
+        state = (
+            splat(0.0) if top == 0 else load(totals, begin * DOUBLES),
+            splat(0.0 if top == -1 else np.inf),
+            splat(0.0 if top == -2 else np.inf),
+            splat(0.0 if top == -3 else np.inf),
+            splat(np.inf),
+        )
+        store(totals, begin * DOUBLES, np.inf)
+        for j in range(begin, inner_begin):
+            state = _column(x, top, j, panel, totals, state, band, channels)
+        for j in range(inner_begin, inner_end):
+            state = _column(x, top, j, panel, totals, state, None, channels)
+        for j in range(inner_end, end):
+            state = _column(x, top, j, panel, totals, state, band, channels)
+
+
+@helper
+def _column(
+    x: Array, top: int, j: int, panel: Array, totals: Array, left: Any, band: Any, channels: Any
+) -> Any:
+    """Column j of a strip, with the row above it first, from the same for column j - 1."""
+    above = load(totals, (j + 1) * DOUBLES)
+    d0 = _cell(x, top, j, panel, minimum(minimum(above, left[0]), left[1]), band, channels)
+    d1 = _cell(x, top + 1, j, panel, minimum(minimum(left[1], left[2]), d0), band, channels)
+    d2 = _cell(x, top + 2, j, panel, minimum(minimum(left[2], left[3]), d1), band, channels)
+    d3 = _cell(x, top + 3, j, panel, minimum(minimum(left[3], left[4]), d2), band, channels)
+    store(totals, (j + 1) * DOUBLES, d3)
+    return above, d0, d1, d2, d3
+
+
+@helper
+def _cell(x: Array, i: int, j: int, panel: Array, total: Any, band: Any, channels: Any) -> Any:
+    if band is not None and i < 0:
+        return splat(np.inf)
+    if channels is None:
+        total += _square(x, 0, i, panel, j, 1)
+    else:
+        for c in range(channels):
+            total += _square(x, c, i, panel, j, channels)
+    if band is None:
+        return total
+    return where((band[0] <= float(j - i)) & (float(j - i) <= band[1]), total, np.inf)

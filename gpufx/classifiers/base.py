@@ -1,0 +1,39 @@
+"""What the classifiers share: labels go in and come back as the user gave them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from gpufx._collection import Collection
+from gpufx._inputs import Array, to_host
+from gpufx._labels import encode_labels
+from gpufx.backend import export_like
+from gpufx.features.base import SeriesEstimator
+
+
+class SeriesClassifier(ClassifierMixin, SeriesEstimator):
+    def _training_set(self, X: Any, y: Any) -> tuple[Collection, np.ndarray]:
+        """The checked series, and each one's position in ``classes_``."""
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None")
+        series, y = self._fit_input(X), column_or_1d(to_host(y), warn=True)
+        classes, codes = encode_labels(y, len(series.lengths))
+        check_classification_targets(classes[:2] if classes.dtype.kind != "f" else y)
+        self.classes_ = classes
+        return series, codes
+
+    def _labels(self, X: Any, codes: Array) -> Array:
+        """Labels for positions in ``classes_``; numbers come back in the library of `X`."""
+        labels = self.classes_[to_host(codes).astype(np.intp)]
+        return export_like(X, labels) if labels.dtype.kind in "biuf" else labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of `X` that is classified as `y`."""
+        from sklearn.metrics import accuracy_score
+
+        return float(
+            accuracy_score(to_host(y), to_host(self.predict(X)), sample_weight=sample_weight)
+        )

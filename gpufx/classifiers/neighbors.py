@@ -1,0 +1,107 @@
+"""The nearest-neighbour classifier, for every metric."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from gpufx._collection import Collection
+from gpufx._inputs import Array, to_host
+from gpufx._labels import first_copies
+from gpufx.backend import export_like, place
+from gpufx.classifiers.base import SeriesClassifier
+from gpufx.distances.learned_window import learn_window
+from gpufx.distances.metrics import Warping, make_metric
+from gpufx.distances.pairwise import nearest, operations
+from gpufx.distances.warping import window_samples
+from gpufx.wavelet.terms import amplitude_unit
+
+
+class NearestNeighborClassifier(SeriesClassifier):
+    """Gives each series the label of its nearest training series; the first among equals.
+
+    Parameters
+    ----------
+    metric : str
+        As in `pairwise_distances`. "dtw" takes unequal lengths as they are, and the others
+        resample them. The wavelet terms measure each channel in its training deviation.
+    window : None, int, float or "learned"
+        For "dtw": no limit, samples, a share of the length, or the best by leave-one-out.
+    metric_params : dict, optional
+        Options of the wavelet metrics, as in `pairwise_distances`.
+
+    Attributes
+    ----------
+    window_ : int or None, in samples.
+
+    Examples
+    --------
+    >>> model = gpufx.NearestNeighborClassifier().fit([[0, 9, 0, 0], [3, 3, 3, 3]], ["peak", "flat"])
+    >>> model.predict([[0, 0, 9, 0]])
+    array(['peak'], dtype='<U4')
+    """
+
+    def __init__(
+        self,
+        metric: str = "dtw",
+        window: int | float | str | None = None,
+        metric_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.metric = metric
+        self.window = window
+        self.metric_params = metric_params
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Keep the training series, and learn the window if asked."""
+        options = ({} if self.window is None else {"window": self.window}) | (
+            self.metric_params or {}
+        )
+        metric = make_metric(self.metric, options)
+        series, codes = self._training_set(X, y)
+        self.window_ = None
+        if isinstance(metric, Warping) and metric.window is not None:
+            if isinstance(metric.window, str) and metric.window == "learned":
+                with place(X, series.values, operations(Warping(), series, series)) as placement:
+                    self.window_ = learn_window(placement.backend, series, codes)
+            else:
+                self.window_ = window_samples(metric.window, series.longest)
+            metric = Warping(self.window_)
+        metric.check(series.longest)
+        self.metric_ = metric
+        values, lengths = self._comparable(series)
+        values = to_host(values)
+        self.unit_ = amplitude_unit(values) if metric.has_amplitudes else np.ones((1, 1))
+        # Later copies could win only through rounding.
+        copies = first_copies(np.c_[values.reshape(len(values), -1), lengths])
+        kept = np.arange(len(values)) if copies is None else np.unique(copies)
+        self.series_, self.lengths_, self.codes_ = (
+            values[kept] / self.unit_,
+            lengths[kept],
+            codes[kept],
+        )
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The labels of a collection."""
+        return self._labels(X, self._nearest_codes(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        """(cases, classes): 1 for the neighbour's class."""
+        codes = self._nearest_codes(X)
+        return export_like(X, (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64))
+
+    def _comparable(self, series: Collection) -> Collection:
+        if self.metric_.warps:
+            return series
+        n = self.n_features_in_
+        return Collection(series.resampled(n), np.full_like(series.lengths, n))
+
+    def _nearest_codes(self, X: Any) -> np.ndarray:
+        queries, training = (
+            self._comparable(self._later_input(X)),
+            Collection(self.series_, self.lengths_),
+        )
+        with place(X, queries.values, operations(self.metric_, queries, training)) as placement:
+            backend = placement.backend
+            values = backend.asarray(queries.values) / backend.asarray(self.unit_)
+            found = nearest(backend, self.metric_, queries._replace(values=values), training)
+            return self.codes_[to_host(found)]

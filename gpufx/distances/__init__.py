@@ -1,0 +1,1 @@
+"""Distances between series: the cross-wavelet terms, and the usual ones to compare them with."""

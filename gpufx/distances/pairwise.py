@@ -1,0 +1,116 @@
+"""Distance matrices, and nearest neighbours without them."""
+
+from typing import Any
+
+from gpufx._collection import Collection, as_collection
+from gpufx._inputs import Array, check_same_shape
+from gpufx.backend import Backend, place
+from gpufx.backend.limits import chunk_size, require_memory, require_operations
+from gpufx.backend.scheduler import map_rows, map_symmetric
+from gpufx.distances.metrics import Metric, Prepared, make_metric
+
+_PAIRS_FOR_A_GPU = 1000  # its threads are pairs
+
+
+def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: Any) -> Array:
+    """The distance of every series of `X` to every series of `Y`.
+
+    Parameters
+    ----------
+    X, Y : collections of N and M series
+        Without `Y`, the result is symmetric with a zero diagonal. Only "dtw" takes unequal lengths.
+    metric : str
+        "cws" ((CWPV + offset) (CWED + offset) - offset^2), "cwpv", "cwed", "euclidean", "fft"
+        (Fourier amplitudes), "dtw", or "cwpv1", "cwpv2", "cwpv2-half" of the thesis.
+    **options
+        For "dtw", ``window``: samples, or a share of the longest length. For the wavelet terms,
+        ``voices``, ``omega0``, ``scales``, ``kind``, ``offset``, and half-open scale indices
+        ``cwpv_range`` and ``cwed_range``.
+
+    Returns
+    -------
+    float64 array of shape (N, M)
+
+    Examples
+    --------
+    >>> gpufx.pairwise_distances([[0, 1, 2], [0, 0, 1, 2, 5]], metric="dtw")
+    array([[0., 3.],
+           [3., 0.]])
+    """
+    chosen, left = make_metric(metric, options), as_collection(X)
+    right = left if Y is None else as_collection(Y, "Y")
+    if not chosen.warps and (left.unequal or right.unequal):
+        raise ValueError(f"metric {metric!r} needs one length, but the series have unequal lengths")
+    shape = (left.channels, right.longest if chosen.warps else left.longest)
+    check_same_shape(right.values, shape, "Y", "X")
+    chosen.check(left.longest)
+    count, others = len(left.lengths), len(right.lengths)
+    with place(X, left.values, operations(chosen, left, right)) as placement:
+        backend = placement.backend
+        what = f"the distances of {count:,} by {others:,} series"
+        require_memory(backend, 8 * count * others, what, "pass fewer series at a time")
+        if Y is None:
+            return placement.export(all_distances(backend, chosen, left))
+        return placement.export(_map_queries(backend, _distances, chosen, left, right))
+
+
+def operations(metric: Metric, queries: Collection, candidates: Collection) -> float:
+    """The job's size, for the choice of a backend."""
+    each = _pair_operations(metric, queries, candidates)
+    require_operations(each, "one distance", "set a window, or average the series down")
+    pairs = len(queries.lengths) * len(candidates.lengths)
+    return 0 if metric.warps and pairs < _PAIRS_FOR_A_GPU else pairs * each
+
+
+def all_distances(backend: Backend, metric: Metric, series: Collection) -> Array:
+    prepared, count = metric.prepare(backend, *map(backend.asarray, series)), len(series.lengths)
+    size = _queries_per_chunk(backend, metric, series, series)
+    distances = map_symmetric(
+        backend, _triangle, count, metric, prepared, size=size, label="distances"
+    )
+    # A matrix product may round the two orders of a pair differently.
+    return backend.xp.minimum(distances, distances.T)
+
+
+def nearest(backend: Backend, metric: Metric, queries: Collection, candidates: Collection) -> Array:
+    """The index of each query's nearest candidate; the lowest among equals."""
+    return _map_queries(backend, _nearest, metric, queries, candidates)
+
+
+def _pair_operations(metric: Metric, queries: Collection, candidates: Collection) -> float:
+    return queries.channels * metric.pair_operations(max(queries.longest, candidates.longest))
+
+
+def _queries_per_chunk(
+    backend: Backend, metric: Metric, queries: Collection, candidates: Collection
+) -> int:
+    others, n = len(candidates.lengths), queries.longest
+    size = 16 * (others + n) * queries.channels * metric.scale_count(n)
+    work = others * _pair_operations(metric, queries, candidates)
+    return chunk_size(backend, len(queries.lengths), size, work, multiple=16)
+
+
+def _map_queries(
+    backend: Backend, function: Any, metric: Metric, queries: Collection, candidates: Collection
+) -> Array:
+    prepared = metric.prepare(backend, *map(backend.asarray, candidates))
+    size, rows = (
+        _queries_per_chunk(backend, metric, queries, candidates),
+        [*map(backend.asarray, queries)],
+    )
+    return map_rows(backend, function, rows, metric, prepared, size=size, label="distances")[0]
+
+
+def _distances(
+    backend: Backend, values: Array, lengths: Array, metric: Metric, candidates: Prepared
+) -> tuple[Array]:
+    return (metric.compare(backend, metric.prepare(backend, values, lengths), candidates),)
+
+
+def _nearest(backend: Backend, *arguments: Any) -> tuple[Array]:
+    return (backend.xp.argmin(_distances(backend, *arguments)[0], axis=1),)
+
+
+def _triangle(backend: Backend, rows: range, metric: Metric, prepared: Prepared) -> Array:
+    own = tuple(array[rows.start : rows.stop, ...] for array in prepared)
+    return metric.compare(backend, own, tuple(array[: rows.stop, ...] for array in prepared))

@@ -1,0 +1,49 @@
+"""Dynamic time warping on top of the backends' primitive. With window 0 it is Euclidean."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+from gpufx._inputs import Array
+from gpufx._parameters import check_integer, check_number
+from gpufx.backend import Backend
+
+CELL_OPERATIONS = 5
+
+
+def window_samples(window: Any, longest: int) -> int:
+    """None is no limit, an integer is in samples, and a float is a share of the length."""
+    if window is None:
+        return longest
+    if isinstance(window, Integral):
+        return min(check_integer("window", window, minimum=0), longest)
+    if check_number("window", window, zero=True) > 1:
+        raise ValueError(f"window must be an integer, or a share from 0 to 1, got {window}")
+    return math.ceil(window * longest - 1e-9)
+
+
+def warped_distances(
+    backend: Backend,
+    rows: tuple[Array, Array],
+    columns: tuple[Array, Array],
+    window: int,
+    partners: Array | None = None,
+) -> Array:
+    """Distances (N, M) between two pairs of (values, lengths), or (N, K) to each row's `partners`."""
+    xp, device = backend.xp, backend.device
+    if partners is None:
+        partners = xp.arange(columns[1].shape[0], dtype=xp.int64, device=device)[None, :]
+    out = xp.empty((rows[1].shape[0], partners.shape[1]), dtype=xp.float64, device=device)
+    backend.dtw(*map(backend.asarray, (*rows, *columns, partners)), window, out)  # type: ignore[call-arg]
+    out **= 0.5
+    return out
+
+
+def euclidean(backend: Backend, rows: Array, columns: Array) -> Array:
+    """Distances (N, M) between (N, C, n) and (M, C, n), from differences, so that none cancels."""
+    xp = backend.xp
+    sides = [
+        (side, xp.full(side.shape[0], side.shape[2], dtype=xp.int64, device=backend.device))
+        for side in (rows, columns)
+    ]
+    return warped_distances(backend, sides[0], sides[1], 0)

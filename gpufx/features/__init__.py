@@ -1,0 +1,1 @@
+"""scikit-learn transformers from series to features with readable names."""

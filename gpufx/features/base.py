@@ -1,0 +1,113 @@
+"""What the estimators share: taking collections, and remembering their shape."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpufx._collection import Collection, as_collection, is_one_series
+from gpufx._inputs import Array
+
+
+class SeriesEstimator(BaseEstimator):
+    """After a fit: ``n_channels_``, ``n_features_in_`` (the longest length) and ``unequal_``."""
+
+    _takes_any_length = False
+
+    def _fit_input(self, X: Any) -> Collection:
+        series = _as_cases(X)
+        validate_data(self, X, skip_check_array=True, ensure_2d=False)
+        self._fit_collection(series)
+        return series
+
+    def _fit_collection(self, series: Collection) -> None:
+        self.n_channels_, self.n_features_in_ = series.channels, series.longest
+        self.unequal_ = series.unequal
+
+    def _later_input(self, X: Any) -> Collection:
+        check_is_fitted(self)
+        series, name = _as_cases(X), type(self).__name__
+        if series.channels != self.n_channels_:
+            raise ValueError(
+                f"X has {series.channels} channels, but {name} was fitted on {self.n_channels_}"
+            )
+        other = series.lengths[series.lengths != self.n_features_in_]
+        if other.size and not (self._takes_any_length or self.unequal_):
+            raise ValueError(
+                f"X has {other[0]} features, but {name} is expecting {self.n_features_in_} "
+                "features as input: series must have the length of those it was fitted on"
+            )
+        if not other.size:
+            validate_data(self, X, skip_check_array=True, ensure_2d=False, reset=False)
+        return series
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class SeriesTransformer(TransformerMixin, SeriesEstimator):
+    channel_names: Sequence[str] | None
+    _dtype: type = np.float64
+
+    def transform(self, X: Any) -> Array:
+        """The features (cases, features) of a collection; a Dask array stays lazy."""
+        if type(X).__module__.startswith("dask.array"):
+            check_is_fitted(self)
+            return _lazily(self, X)
+        return self._transform(X, self._later_input(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A readable name for each feature. `input_features` would name samples, and is unused."""
+        check_is_fitted(self)
+        names = [
+            prefix + name
+            for channel, prefix in enumerate(self._channel_prefixes())
+            for name in self._channel_features(channel)
+        ]
+        return np.array(names, dtype=object)
+
+    def _fit_collection(self, series: Collection) -> None:
+        super()._fit_collection(series)
+        self._channel_prefixes()
+
+    def _channel_prefixes(self) -> list[str]:
+        names, count = self.channel_names, self.n_channels_
+        if names is None:
+            return [f"channel {channel}, " for channel in range(count)] if count > 1 else [""]
+        if isinstance(names, str) or len(names) != count or len(set(names)) != count:
+            raise ValueError(f"channel_names must be {count} different names, got {names!r}")
+        return [f"{name}, " for name in names]
+
+    def _channel_features(self, channel: int) -> list[str]:
+        raise NotImplementedError
+
+    def _transform(self, X: Any, series: Collection) -> Array:
+        raise NotImplementedError
+
+
+def _as_cases(X: Any) -> Collection:
+    series = as_collection(X)
+    if len(series.lengths) == 1 and is_one_series(X):
+        raise ValueError(
+            "X must be a collection of series, got one series. Reshape your data with X[None]"
+        )
+    return series
+
+
+def _lazily(transformer: SeriesTransformer, X: Any) -> Any:
+    from gpufx.backend.cluster import in_dask_task
+
+    def block(values: Array) -> Array:
+        with in_dask_task():
+            return transformer._transform(values, transformer._later_input(values))
+
+    X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+    width = len(transformer.get_feature_names_out())
+    meta = np.empty((0, 0), transformer._dtype)
+    return X.map_blocks(
+        block, chunks=(X.chunks[0], (width,)), drop_axis=list(range(2, X.ndim)), meta=meta
+    )
