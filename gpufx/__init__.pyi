@@ -5,6 +5,7 @@ from gpufx._config import set_config as set_config
 from gpufx.backend.limits import MemoryLimitError as MemoryLimitError
 from gpufx.classifiers.cws import CWSClassifier as CWSClassifier
 from gpufx.classifiers.neighbors import NearestNeighborClassifier as NearestNeighborClassifier
+from gpufx.classifiers.shape_wave import ShapeWaveClassifier as ShapeWaveClassifier
 from gpufx.classifiers.structure import StructureClassifier as StructureClassifier
 from gpufx.distances.pairwise import pairwise_distances as pairwise_distances
 from gpufx.evaluation import Comparison as Comparison
@@ -14,7 +15,14 @@ from gpufx.evaluation import sharpshooter_gains as sharpshooter_gains
 from gpufx.features.baselines import FourierFeatures as FourierFeatures
 from gpufx.features.baselines import IdentityFeatures as IdentityFeatures
 from gpufx.features.baselines import WaveletFeatures as WaveletFeatures
+from gpufx.features.profiles import ShapeProfile as ShapeProfile
+from gpufx.features.profiles import WaveletProfile as WaveletProfile
 from gpufx.features.structure import StructureFeatures as StructureFeatures
+from gpufx.io.dataset import read_dataset as read_dataset
+from gpufx.io.gaps import fill_gaps as fill_gaps
+from gpufx.io.series import read_series as read_series
+from gpufx.io.ucr import fetch_ucr as fetch_ucr
+from gpufx.plot.sharpshooter import plot_sharpshooter as plot_sharpshooter
 from gpufx.structure.chain_code import chain_code_profile as chain_code_profile
 from gpufx.structure.costs import segment_costs as segment_costs
 from gpufx.structure.segmentation import Segmentation as Segmentation

@@ -44,7 +44,7 @@ class Collection(NamedTuple):
 
 def as_collection(X: Any, name: str = "X") -> Collection:
     """Check (cases, time), (cases, channels, time), or a list of cases of any lengths."""
-    if not _is_list_of_cases(X):
+    if not is_list_of_cases(X):
         values = as_cases(X, name)
         return Collection(values, np.full(values.shape[0], values.shape[2], dtype=np.int64))
     cases = [np.atleast_2d(to_host(as_real_array(x, f"{name}[{i}]"))) for i, x in enumerate(X)]
@@ -63,10 +63,10 @@ def as_collection(X: Any, name: str = "X") -> Collection:
 
 def is_one_series(X: Any) -> bool:
     """Whether a checked input has no axis of cases."""
-    return not _is_list_of_cases(X) and (X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) == 1
+    return not is_list_of_cases(X) and (X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) == 1
 
 
-def _is_list_of_cases(X: Any) -> bool:
+def is_list_of_cases(X: Any) -> bool:
     if isinstance(X, np.ndarray) or hasattr(X, "iloc"):
         if X.ndim != 1 or X.dtype != object:
             return False

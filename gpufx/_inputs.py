@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import array_api_compat as compat
 import numpy as np
 
+from gpufx._parameters import check_integer
+
 Array: TypeAlias = Any  # any array of the array API standard
 
 LARGEST_VALUE = 1e150  # sums of squares must stay finite
@@ -25,6 +27,15 @@ def to_host(array: Any) -> np.ndarray:
     if compat.is_torch_array(array):
         return array.numpy(force=True)
     return np.asarray(array) if compat.is_jax_array(array) else np.from_dlpack(array)
+
+
+def one_series(array: Array, series: int, trailing: int) -> np.ndarray:
+    """One entry of a batch on the host; all but the `trailing` axes count as one."""
+    array = array if hasattr(array, "shape") else np.asarray(array)
+    batch = namespace(array).reshape(array, (-1, *array.shape[array.ndim - trailing :]))
+    if check_integer("series", series, minimum=0) >= batch.shape[0]:
+        raise ValueError(f"series must be below {batch.shape[0]}, got {series}")
+    return to_host(batch[series, ...])
 
 
 def is_foreign(X: Any) -> bool:
@@ -143,8 +154,13 @@ def _from_host(X: Any, name: str) -> np.ndarray:
     return array
 
 
+def runs_down_rows(frame: Any) -> bool:
+    """Whether a pandas object is from `read_series`, or indexed by time as those are."""
+    return frame.ndim == 2 and (frame.index.dtype.kind in "Mm" or frame.columns.name == "series")
+
+
 def _from_pandas(X: Any, name: str) -> np.ndarray:
-    if X.ndim == 2 and (X.index.dtype.kind in "Mm" or X.columns.name == "series"):
+    if runs_down_rows(X):
         raise ValueError(
             f"{name} has one series a column, but one series a row is needed; "
             f"pass one column, or {name}.T"

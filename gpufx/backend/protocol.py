@@ -32,12 +32,14 @@ class Band(NamedTuple):
 class Backend(Protocol):
     name: str
     xp: Any  # the array namespace
-    fft: Any
     device: Any
     lanes: int  # starts that lie side by side in a band
     chunk_bytes: int  # the working set that suits the hardware
     chunk_operations: float  # about a tenth of a second of work
     threaded: bool  # whether chunks gain from running on several threads
+
+    @property
+    def fft(self) -> Any: ...
 
     def activate(self) -> AbstractContextManager[Any]:
         """Make this backend's device the current one."""
@@ -53,8 +55,8 @@ class Backend(Protocol):
     def matmul(self, left: Array, right: Array) -> Array:
         """A matrix product that starts no threads beside the scheduler's."""
 
-    def inverse_fft(self, spectra: Array) -> Array:
-        """The inverse FFT along the last axis; it may overwrite `spectra`."""
+    def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
+        """The inverse FFT, which may overwrite `spectra`."""
 
     def line_costs(self, band: Band) -> None:
         """Fill the band: its moments, and the cheaper of the constant and straight costs."""
@@ -116,5 +118,5 @@ class Backend(Protocol):
         """Count the queries whose nearest candidate is of another class.
 
         `cwpv` and `cwed` are float32 (queries, candidates, K) and `roles` int32 (queries,
-        candidates). Adds to float32 `joint` (K, K) for the product and `alone` (2, K) for each term.
+        candidates). Adds to float32 `joint` (K, K) for the product, `alone` (2, K) for each term.
         """

@@ -24,7 +24,7 @@ _PROGRESS_DELAY = 2.0
 def thread_count() -> int:
     from numba import config  # follows CPU affinity, and the cap that joblib gives its workers
 
-    cores = int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    cores = int(config.NUMBA_NUM_THREADS)
     n_jobs = get_config()["n_jobs"] or -1
     return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
@@ -53,6 +53,7 @@ def map_chunks(
     client = None if local else get_config()["client"]
     run = partial(_run_chunk, backend, function, rows, shared)
     nested = _abandoned.get() is not None
+    results: Any
     if client is not None:
         from gpufx.backend.cluster import run_on_cluster
 

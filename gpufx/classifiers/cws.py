@@ -175,13 +175,15 @@ class CWSClassifier(SeriesClassifier):
                 picks = voting.draw_good_cells(errors, self.n_cells, rng)
             else:
                 widths = np.ix_(*(np.diff(search.ranges[rows])[:, 0] for rows in allowed))
-                picks = np.argmax(np.where(errors == errors.min(), sum(widths), 0))[None]
+                picks = np.array([np.argmax(np.where(errors == errors.min(), sum(widths), 0))])
             for index in zip(*np.unravel_index(picks, errors.shape), strict=True):
                 cell = {"omega0": searched.omega0, "voices": searched.voices, "kind": searched.kind}
                 cell |= {"offset": offset, "cwpv_range": None, "cwed_range": None}
                 for term, rows, i in zip(used, allowed, index, strict=True):
                     cell[f"{term}_range"] = tuple(search.ranges[rows[i]].tolist())
-                cells.append(cell | {"error": float(errors[index])})
+                # A cell that is never right still has a say, or a vote could have no weight at all.
+                error = float(errors[index])
+                cells.append(cell | {"error": error, "weight": max(1 - error, 1e-6)})
         return cells
 
     def _allowed(self, name: str, search: ScaleSearch) -> np.ndarray:
@@ -197,8 +199,7 @@ class CWSClassifier(SeriesClassifier):
             offsets = np.array([[cell["offset"]] * 2 for cell in cells])
         else:
             offsets = (ranges[..., 1] == 0).astype(np.float64)
-        # A cell that is never right still has a say, or a vote could have no weight at all.
-        weights = np.array([max(1 - cell["error"], 1e-6) for cell in cells])
+        weights = np.array([cell["weight"] for cell in cells])
         scales = check_scales(self.n_features_in_, first["voices"], None, first["omega0"])
         return Jury(first["omega0"], first["kind"], scales, ranges, offsets, weights)
 

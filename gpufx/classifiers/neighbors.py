@@ -35,7 +35,8 @@ class NearestNeighborClassifier(SeriesClassifier):
 
     Examples
     --------
-    >>> model = gpufx.NearestNeighborClassifier().fit([[0, 9, 0, 0], [3, 3, 3, 3]], ["peak", "flat"])
+    >>> X, y = [[0, 9, 0, 0], [3, 3, 3, 3]], ["peak", "flat"]
+    >>> model = gpufx.NearestNeighborClassifier().fit(X, y)
     >>> model.predict([[0, 0, 9, 0]])
     array(['peak'], dtype='<U4')
     """

@@ -45,12 +45,12 @@ class StructureClassifier(SeriesClassifier):
     Attributes
     ----------
     features_ : the fitted `StructureFeatures`.
-    estimator_ : the fitted classifier. The built-in ones see features minus `center_`, over `scale_`.
+    estimator_ : the fitted classifier. Built-in ones see (features - `center_`) / `scale_`.
 
     Examples
     --------
     >>> X = [[0, 0, 5, 5], [1, 1, 6, 6], [5, 5, 0, 0], [6, 6, 1, 1]]
-    >>> model = gpufx.StructureClassifier("tree", "constant", 2).fit(X, ["up", "up", "down", "down"])
+    >>> model = gpufx.StructureClassifier("tree", "constant", 2).fit(X, ["up"] * 2 + ["down"] * 2)
     >>> model.predict([[0, 0, 0, 7, 7]])
     array(['up'], dtype='<U4')
     """
@@ -144,9 +144,15 @@ class StructureClassifier(SeriesClassifier):
         seed = int(check_random_state(self.random_state).randint(2**31))
         if check_choice("estimator", self.estimator, ("forest", "tree", "cuml")) == "tree":
             return pruned_tree(len(self.classes_), seed)
-        shared = {"n_estimators": _TREES, "class_weight": "balanced", "random_state": seed}
+        # Most slots are 0 in any one series, so a split needs more to choose from than usual.
+        shared = {
+            "n_estimators": _TREES,
+            "max_features": 0.3,
+            "class_weight": "balanced",
+            "random_state": seed,
+        }
         if self.estimator == "forest":
-            return RandomForestClassifier(**shared, n_jobs=thread_count())
+            return RandomForestClassifier(**shared, criterion="entropy", n_jobs=thread_count())
         try:
             from cuml.ensemble import RandomForestClassifier as CumlForest
         except ImportError as error:
@@ -154,7 +160,7 @@ class StructureClassifier(SeriesClassifier):
                 "estimator='cuml' needs cuML and an NVIDIA GPU: run `pip install cuml-cu13`, or "
                 "use environment.yml with conda. estimator='forest' runs anywhere."
             ) from error
-        return CumlForest(**shared, split_criterion="gini", output_type="numpy")
+        return CumlForest(**shared, split_criterion="entropy", output_type="numpy")
 
     def _for_estimator(self, estimator: Any, backend: Backend, table: Array) -> Array:
         if isinstance(self.estimator, str):

@@ -29,7 +29,7 @@ def warped_distances(
     window: int,
     partners: Array | None = None,
 ) -> Array:
-    """Distances (N, M) between two pairs of (values, lengths), or (N, K) to each row's `partners`."""
+    """Distances (N, M) between two (values, lengths), or (N, K) to each row's `partners`."""
     xp, device = backend.xp, backend.device
     if partners is None:
         partners = xp.arange(columns[1].shape[0], dtype=xp.int64, device=device)[None, :]

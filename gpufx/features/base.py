@@ -75,18 +75,25 @@ class SeriesTransformer(TransformerMixin, SeriesEstimator):
         self._channel_prefixes()
 
     def _channel_prefixes(self) -> list[str]:
-        names, count = self.channel_names, self.n_channels_
-        if names is None:
-            return [f"channel {channel}, " for channel in range(count)] if count > 1 else [""]
-        if isinstance(names, str) or len(names) != count or len(set(names)) != count:
-            raise ValueError(f"channel_names must be {count} different names, got {names!r}")
-        return [f"{name}, " for name in names]
+        labels = channel_labels(self.channel_names, self.n_channels_)
+        if self.channel_names is not None:
+            return [f"{name}, " for name in labels]
+        return [f"channel {number}, " for number in labels] if len(labels) > 1 else [""]
 
     def _channel_features(self, channel: int) -> list[str]:
         raise NotImplementedError
 
     def _transform(self, X: Any, series: Collection) -> Array:
         raise NotImplementedError
+
+
+def channel_labels(names: Sequence[str] | None, count: int) -> list[Any]:
+    """The user's names, else the channels' numbers."""
+    if names is None:
+        return list(range(count))
+    if isinstance(names, str) or len(names) != count or len(set(names)) != count:
+        raise ValueError(f"channel_names must be {count} different names, got {names!r}")
+    return list(names)
 
 
 def _as_cases(X: Any) -> Collection:
@@ -107,7 +114,7 @@ def _lazily(transformer: SeriesTransformer, X: Any) -> Any:
 
     X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
     width = len(transformer.get_feature_names_out())
-    meta = np.empty((0, 0), transformer._dtype)
+    meta: np.ndarray = np.empty((0, 0), transformer._dtype)
     return X.map_blocks(
         block, chunks=(X.chunks[0], (width,)), drop_axis=list(range(2, X.ndim)), meta=meta
     )

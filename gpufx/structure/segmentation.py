@@ -67,7 +67,13 @@ def segment(
             "axis; transpose it, or pass the column itself"
         )
     model = check_model(shape, n, min_size, max_size)._replace(charged=bool(simple_shapes))
-    levels = {"auto": 1, "knee": min(KNEE_COUNTS, n // 2)}.get(n_segments, n_segments)  # type: ignore[arg-type]
+    levels = (
+        min(KNEE_COUNTS, n // 2)
+        if n_segments == "knee"
+        else 1
+        if n_segments == "auto"
+        else n_segments
+    )
     with place(X, series, math.prod(leading) * model.operations(n, int(levels))) as placement:
         xp = placement.backend.xp
         problem = _problem(placement.backend, series, model)
@@ -77,7 +83,7 @@ def segment(
             return placement.export(xp.reshape(array, (*leading, *array.shape[1:])))
 
         return Segmentation(
-            *map(export, fits),
+            **{name: export(array) for name, array in fits._asdict().items()},
             series=export(xp.asarray(problem.rows, copy=True)),
             index=X.index if hasattr(X, "iloc") and X.ndim == 1 else None,
             _model=model,

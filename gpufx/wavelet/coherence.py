@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_backend_array, to_host
+from gpufx._inputs import Array, as_backend_array, one_series, to_host
 from gpufx._parameters import check_integer, check_number
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import chunk_size, require_memory
@@ -19,6 +19,7 @@ from gpufx.wavelet.morlet import DEFAULT_OMEGA0
 from gpufx.wavelet.transform import angle
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 _TRANSFORMS = 6  # a pair's cost, in complex FFTs a scale
@@ -77,7 +78,7 @@ def coherence(
         arrays = [xp.reshape(array, (*leading, *array.shape[1:])) for array in maps]
         lags = np.stack([to_host(red_noise.moments(series)[1]) for series in pair], axis=-1)
         arrays += [bank.scales, bank.periods, bank.coi, lags.reshape(*leading, 2)]
-        return Coherence(*map(placement.export, arrays), _bank=bank, _boxcar=boxcar)
+        return Coherence(bank, boxcar, *map(placement.export, arrays))
 
 
 def _standardise(backend: Backend, series: Array, shape: tuple[int, ...]) -> Array:
@@ -177,14 +178,14 @@ class Coherence:
     lag1 : (..., 2) the autocorrelations of x and y at one sample.
     """
 
+    _bank: FilterBank = field(repr=False)
+    _boxcar: np.ndarray = field(repr=False)
     coherence: Array = field(repr=False)
     _cross: Array = field(repr=False)
     scales: Array = field(repr=False)
     periods: Array = field(repr=False)
     coi: Array = field(repr=False)
     lag1: Array
-    _bank: FilterBank = field(repr=False)
-    _boxcar: np.ndarray = field(repr=False)
 
     @cached_property
     def phase(self) -> Array:
@@ -232,6 +233,25 @@ class Coherence:
             return placement.export(
                 np.stack(levels)[owner.ravel()].reshape(*lags.shape[:-1], scales)
             )
+
+    def to_frame(self, significance: Any = None, *, series: int = 0) -> "pd.DataFrame":
+        """One pair's means outside the cone of influence, a row for each period that has any.
+
+        With the result of `significance`, it adds the share of the time above that level.
+        """
+        import pandas as pd
+
+        squared, phase = (one_series(values, series, 2) for values in (self.coherence, self.phase))
+        periods = to_host(self.periods)
+        clear = periods[:, None] <= to_host(self.coi)
+        weights = clear / np.maximum(clear.sum(axis=1, keepdims=True), 1)
+        turn = np.angle((weights * squared * np.exp(1j * phase)).sum(axis=1))
+        frame = pd.DataFrame({"period": periods, "coherence": (weights * squared).sum(axis=1)})
+        frame = frame.assign(phase=turn, lag=turn * periods / (2 * math.pi))
+        if significance is not None:
+            above = squared > one_series(significance, series, 1)[:, None]
+            frame["significant"] = (weights * above).sum(axis=1)
+        return frame[clear.any(axis=1)]
 
     def plot(
         self,

@@ -72,7 +72,7 @@ def cross_wavelet(
             transforms.append(xp.reshape(coefficients, (*series.shape[:-1], -1, n)))
             moments.append(tuple(map(placement.export, red_noise.moments(centred))))
         arrays = transforms[0] * xp.conj(transforms.pop()), bank.scales, bank.periods, bank.coi
-        return CrossWavelet(*map(placement.export, arrays), _bank=bank, _moments=moments)
+        return CrossWavelet(bank, moments, *map(placement.export, arrays))
 
 
 def time_lag(phase: Array, periods: Array) -> Array:
@@ -83,12 +83,12 @@ def time_lag(phase: Array, periods: Array) -> Array:
 class CrossWavelet:
     """Cross-wavelet `coefficients` (..., S, n), with the axes of a `WaveletTransform`."""
 
+    _bank: FilterBank = field(repr=False)
+    _moments: list[tuple[Array, ...]] = field(repr=False)
     coefficients: Array = field(repr=False)
     scales: Array = field(repr=False)
     periods: Array = field(repr=False)
     coi: Array = field(repr=False)
-    _bank: FilterBank = field(repr=False)
-    _moments: list[tuple[Array, ...]] = field(repr=False)
 
     @property
     def power(self) -> Array:
@@ -107,7 +107,7 @@ class CrossWavelet:
         return time_lag(self.phase, self.periods)
 
     def significance(self, level: float = 0.95, lag1: tuple[Any, Any] = (None, None)) -> Array:
-        """(..., S) the `power` that two independent red noises stay under with probability `level`."""
+        """(..., S) the `power` that independent red noises stay under with probability `level`."""
         from scipy.optimize import brentq
         from scipy.special import k1
 

@@ -18,7 +18,7 @@ def check_scales(n: int, voices: int, scales: Any, omega0: float) -> np.ndarray:
     voices = check_integer("voices", voices)
     if n < 2:
         raise ValueError(
-            f"a wavelet transform needs series of at least 2 samples, got {n}; time is the last axis"
+            f"wavelets need at least 2 samples a series, got n_features={n} on the last axis"
         )
     if scales is None:
         return 2 * 2 ** (np.arange(((n - 1).bit_length() - 1) * voices + 1) / voices)

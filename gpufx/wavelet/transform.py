@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_series, as_backend_array, namespace
+from gpufx._inputs import Array, as_backend_array, as_series, namespace
 from gpufx._parameters import check_number
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.limits import require_memory
@@ -72,7 +72,7 @@ def cwt(
             *(bank.scales, bank.periods, bank.coi),
             *(mean, *red_noise.moments(centred)),
         )
-        return WaveletTransform(*map(placement.export, arrays), _bank=bank)
+        return WaveletTransform(bank, *map(placement.export, arrays))
 
 
 def transform(backend: Backend, bank: FilterBank, centred: Array) -> Array:
@@ -104,6 +104,7 @@ class WaveletTransform:
     mean, variance, lag1 : (...) of each series; `lag1` is the autocorrelation at one sample.
     """
 
+    _bank: FilterBank = field(repr=False)
     coefficients: Array = field(repr=False)
     scales: Array = field(repr=False)
     periods: Array = field(repr=False)
@@ -111,7 +112,6 @@ class WaveletTransform:
     mean: Array
     variance: Array
     lag1: Array
-    _bank: FilterBank = field(repr=False)
 
     @property
     def power(self) -> Array:

@@ -1,8 +1,7 @@
-"""Stands in for CuPy: the real kernels compiled by g++, on arrays that refuse hidden host copies."""
+"""Stands in for CuPy: the real kernels compiled by g++, on arrays that refuse host copies."""
 
 import ctypes
 import hashlib
-
 import os
 import re
 import subprocess

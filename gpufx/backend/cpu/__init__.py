@@ -24,6 +24,8 @@ from gpufx.backend.cpu import (
     sinusoid_costs,
 )
 
+_UNTHREADED_PRODUCT = 2**18  # multiplications, up to which BLAS keeps to one thread anyway
+
 
 class CpuBackend:
     name = "numpy"
@@ -57,12 +59,14 @@ class CpuBackend:
 
     def asarray(self, array: Array) -> Array:
         # Numba would compile every loop a second time for a read-only array.
-        return np.require(to_host(array), requirements="CAW")
+        return np.require(to_host(array), requirements=["C", "A", "W"])
 
     def empty_table(self, shape: tuple[int, ...]) -> Array:
         return simd.empty_aligned(math.prod(shape)).reshape(shape)
 
     def matmul(self, left: Array, right: Array) -> Array:
+        if left.shape[-2] * left.shape[-1] * right.shape[-1] <= _UNTHREADED_PRODUCT:
+            return left @ right
         # BLAS has one thread setting a process: the first product in lowers it, the last restores.
         with self._lock:
             if not self._products:
@@ -76,8 +80,8 @@ class CpuBackend:
                 if not self._products:
                     self._limit.restore_original_limits()
 
-    def inverse_fft(self, spectra: Array) -> Array:
-        return self.fft.ifft(spectra, overwrite_x=True)
+    def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
+        return self.fft.ifft(spectra, axis=axis, overwrite_x=True)
 
     def _forget_products(self) -> None:
         self._lock, self._products = threading.Lock(), 0

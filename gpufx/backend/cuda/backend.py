@@ -34,8 +34,8 @@ class CudaBackend(Launcher):
     def matmul(self, left: Array, right: Array) -> Array:
         return left @ right
 
-    def inverse_fft(self, spectra: Array) -> Array:
-        return self.fft.ifft(spectra)
+    def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
+        return self.fft.ifft(spectra, axis=axis)
 
     line_costs = segment_costs.line_costs
     sinusoid_costs = segment_costs.sinusoid_costs

@@ -1,0 +1,3 @@
+from gpufx.cli import main
+
+main(prog_name="gpufx")

@@ -1,0 +1,97 @@
+"""The shape and wavelet profiles as transformers."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from gpufx._collection import Collection
+from gpufx._inputs import Array
+from gpufx.backend import place
+from gpufx.backend.limits import require_memory
+from gpufx.features.base import SeriesTransformer
+from gpufx.profiles import shapes, wavelets
+from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, catalogue, extract
+from gpufx.profiles.pooling import Responder
+
+
+class _Profile(SeriesTransformer):
+    _views: ClassVar[tuple[Responder, ...]]
+    _dtype = np.float32
+
+    def __init__(self, *, channel_names: Sequence[str] | None = None) -> None:
+        self.channel_names = channel_names
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the length, and each channel's mean and deviation."""
+        self.length_, self.center_, self.unit_ = Standard.of(self._fit_input(X))
+        return self
+
+    def _transform(self, X: Any, series: Collection) -> Array:
+        rows = len(series.lengths) * series.channels
+        with place(X, series.values, SAMPLE_OPERATIONS * rows * self.length_) as placement:
+            backend, xp = placement.backend, placement.backend.xp
+            size = 4 * rows * len(catalogue(self.length_, self._views))
+            require_memory(
+                backend, size, f"the profiles of {rows:,} series", "pass fewer at a time"
+            )
+            values = Standard(self.length_, self.center_, self.unit_).apply(backend, *series)
+            table = extract(backend, xp.reshape(values, (rows, -1)), self._views)
+            table = xp.reshape(table, (len(series.lengths), -1))
+            if self.unequal_:
+                lengths = backend.asarray(series.lengths[:, None].astype(np.float32))
+                table = xp.concat([table, lengths], axis=1)
+            return placement.export(table)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A readable name for each feature."""
+        names = super().get_feature_names_out()
+        return np.append(names, "length") if self.unequal_ else names
+
+    def _channel_features(self, channel: int) -> list[str]:
+        return [feature.name for feature in catalogue(self.length_, self._views)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class ShapeProfile(_Profile):
+    """How well, how strongly and how often each shape fits windows of up to 14 lengths.
+
+    Features are float32, in training deviations from the training mean. Series of unequal length
+    are resampled to the median, and their length becomes a feature.
+
+    Parameters
+    ----------
+    channel_names : sequence of str, optional
+
+    Attributes
+    ----------
+    length_ : int
+    center_, unit_ : (channels, 1) the training mean and deviation.
+
+    Examples
+    --------
+    >>> X, _ = gpufx.datasets.make_cylinder_bell_funnel(6, random_state=0)
+    >>> gpufx.ShapeProfile().fit(X).get_feature_names_out()[1]
+    'mean fit of straight rise over 4, part 1 of 3'
+    """
+
+    _views = (shapes.responses,)
+
+
+class WaveletProfile(_Profile):
+    """The amplitude, extremes, asymmetry and steadiness of oscillations, at two periods an octave.
+
+    Parameters, attributes and units are those of `ShapeProfile`.
+
+    Examples
+    --------
+    >>> X, _ = gpufx.datasets.make_cylinder_bell_funnel(6, random_state=0)
+    >>> gpufx.WaveletProfile().fit(X).get_feature_names_out()[0]
+    'mean amplitude of pulse at period 2.5'
+    """
+
+    _views = (wavelets.responses,)

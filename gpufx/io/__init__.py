@@ -1,0 +1,1 @@
+"""Reading users' files. Missing values become NaN, which `fill_gaps` fills."""

@@ -1,0 +1,1 @@
+"""Plots on Matplotlib. Each takes `ax`, or makes a figure, and returns the axes."""

@@ -1,0 +1,72 @@
+"""Runs profiles over a collection."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufx._collection import Collection
+from gpufx._inputs import Array, namespace, to_host
+from gpufx.backend import Backend
+from gpufx.backend.limits import chunk_size, require_memory
+from gpufx.backend.scheduler import map_rows, worker_count
+from gpufx.backend.selection import cpu_backend
+from gpufx.profiles.pooling import Feature, Responder, Response, describe, pooled
+
+SAMPLE_OPERATIONS = 5e4  # for one view
+_SAMPLE_BYTES = 1500
+# Samples in a chunk. With fewer, threads spend their time waiting for the interpreter.
+_CHUNK_SAMPLES = 40_000
+_FAR = 1e9  # deviations; float32 must hold the squares
+
+
+class Standard(NamedTuple):
+    """The length, and each channel's mean and deviation (C, 1), of a training set."""
+
+    length: int
+    center: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def of(cls, series: Collection) -> "Standard":
+        length, step = int(np.median(series.lengths)), max(len(series.lengths) // 1000, 1)
+        some = to_host(
+            Collection(series.values[::step, ...], series.lengths[::step]).resampled(length)
+        )
+        center = some[0, :, :1] + (some - some[0, :, :1]).mean(axis=(0, 2))[:, None]
+        largest = np.abs(some - center).max(axis=(0, 2))[:, None]
+        largest = np.where(largest > 0, largest, 1.0)
+        spread = ((some - center) / largest).std(axis=(0, 2))[:, None]
+        return cls(length, center, largest * np.where(spread > 0, spread, 1.0))
+
+    def apply(self, backend: Backend, values: Array, lengths: Array) -> Array:
+        """(cases, channels, length) on the backend."""
+        values = Collection(backend.asarray(values), to_host(lengths)).resampled(self.length)
+        values = (values - backend.asarray(self.center)) / backend.asarray(self.unit)
+        return namespace(values).minimum(namespace(values).maximum(values, -_FAR), _FAR)
+
+
+def responses(backend: Backend, rows: Array, views: tuple[Responder, ...]) -> Iterator[Response]:
+    return (response for view in views for response in view(backend, rows))
+
+
+@lru_cache(maxsize=4)
+def catalogue(n: int, views: tuple[Responder, ...]) -> list[Feature]:
+    """The features of one channel of `n` samples."""
+    return describe(responses(cpu_backend(), np.zeros((1, n)), views))
+
+
+def extract(backend: Backend, rows: Array, views: tuple[Responder, ...]) -> Array:
+    """Float32 features (B, F) of standardised series (B, n)."""
+    count, n = rows.shape
+    what = f"the profile of a series of {n:,} samples"
+    require_memory(backend, _SAMPLE_BYTES * n, what, "average the series down")
+    side_by_side = min(max(_CHUNK_SAMPLES // n, 16), 256, -(-count // worker_count(backend)))
+    work = SAMPLE_OPERATIONS * n * len(views)
+    size = chunk_size(backend, count, _SAMPLE_BYTES * n + 200_000, work, multiple=side_by_side)
+    return map_rows(backend, _extract, [rows], views, size=size, label="profiles")[0]
+
+
+def _extract(backend: Backend, rows: Array, views: tuple[Responder, ...]) -> tuple[Array]:
+    return (pooled(backend, responses(backend, rows, views)),)

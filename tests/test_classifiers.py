@@ -1,0 +1,236 @@
+import pickle
+import re
+import sys
+import types
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.svm import SVC
+
+import gpufx
+from gpufx.datasets import make_cylinder_bell_funnel, make_modulated, make_synthetic_control
+from tests.reference import shapes, wavelets
+
+
+def test_rules_have_names_and_the_datas_units(backend):
+    X = [[1000, 1000, 1000, level, level, level] for level in (1010, 1020, 1080, 1090)]
+    model = gpufx.StructureClassifier("tree", "constant", 2).fit(X, ["low", "low", "high", "high"])
+    found = re.search(
+        r"segment (2 constant a <= 1050|1 jump to next <= 50)\.000\n.*class: low", model.rules()
+    )
+    assert found, model.rules()
+
+
+def test_the_users_classifier_gets_plain_features_and_labels():
+    X, y = make_synthetic_control(24, random_state=0)
+    model = gpufx.StructureClassifier(SVC(), "straight", 2).fit(X, y)
+    expected = SVC().fit(model.features_.transform(X), y).predict(model.features_.transform(X))
+    assert model.predict(X).tolist() == expected.tolist() and not hasattr(model, "predict_proba")
+
+
+def test_cuml_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuml.ensemble", None)
+    with pytest.raises(ImportError, match="pip install cuml"):
+        gpufx.StructureClassifier("cuml").fit(np.eye(4), [0, 1, 0, 1])
+
+
+def test_cuml_is_called_as_documented(backend, monkeypatch):
+    class Forest:  # takes only keywords that cuML 26.10 documents
+        __module__ = "cuml.ensemble"
+
+        def __init__(
+            self,
+            *,
+            n_estimators,
+            split_criterion,
+            max_features,
+            class_weight,
+            random_state,
+            output_type,
+        ):
+            self.inner = RandomForestClassifier(
+                10, criterion=split_criterion, random_state=random_state
+            )
+
+        def fit(self, X, y):
+            assert (
+                X.dtype == backend.xp.float32 and X.device == backend.device and y.dtype == np.int32
+            )
+            self.inner.fit(gpufx._inputs.to_host(X), y)
+
+        def predict(self, X):
+            return self.inner.predict(gpufx._inputs.to_host(X))
+
+        def as_sklearn(self):
+            return self.inner
+
+    monkeypatch.setitem(
+        sys.modules, "cuml.ensemble", types.SimpleNamespace(RandomForestClassifier=Forest)
+    )
+    X, y = make_synthetic_control(12, 20, random_state=0)
+    model = gpufx.StructureClassifier("cuml", "straight", 2).fit(X, y)
+    assert pickle.loads(pickle.dumps(model)).predict(X).tolist() == model.predict(X).tolist()
+
+
+def test_real_cuml():
+    pytest.importorskip("cuml")
+    X, y = make_synthetic_control(240, random_state=0)
+    model = gpufx.StructureClassifier("cuml").fit(X[:180], y[:180])
+    assert model.score(X[180:], y[180:]) > 0.8
+    assert np.mean(pickle.loads(pickle.dumps(model)).predict(X) == model.predict(X)) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("model", "target"), [(gpufx.StructureClassifier(), 0.82), (gpufx.ShapeWaveClassifier(), 0.88)]
+)
+def test_olszewskis_ecg(data, model, target):
+    X, y = gpufx.read_dataset(data / "olszewski" / "ECG.ts.gz")
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    assert cross_val_score(model, X, y, cv=folds, scoring="balanced_accuracy").mean() >= target
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"selection": "best"},
+        {"term": "cwpv"},
+        {"term": "cwed", "selection": "best"},
+        {"cwpv_range": (0, 3), "cwed_range": (5, 7), "selection": "best"},
+    ],
+)
+def test_cws_votes_as_its_cells_say(chunking, options):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(26, 2, 27)) * [[1], [500]], np.arange(26) % 3
+    model = gpufx.CWSClassifier([3.0, 6.0], n_cells=4, **options).fit(X[:9], y[:9])
+    votes = np.zeros((17, 3))
+    for cell in model.cells_:
+        V, _, gaps = wavelets.terms(
+            X[9:], X[:9], wavelets.scales(27, 2), cell["omega0"], cell["kind"]
+        )
+        V[V < 1e-4] = 0
+        found = [
+            f(values[..., slice(*cell[name])].sum(axis=2))
+            for name, values, f in (("cwpv_range", V, abs), ("cwed_range", gaps, np.sqrt))
+            if cell[name]
+        ]
+        distances = np.prod([term + cell["offset"] for term in found], axis=0)
+        votes[range(17), y[distances.argmin(axis=1)]] += cell["weight"]
+    np.testing.assert_allclose(
+        model.predict_proba(X[9:]), votes / votes.sum(axis=1, keepdims=True), atol=1e-9
+    )
+    assert all(
+        cell[name] == options[name] for cell in model.cells_ for name in options if "range" in name
+    )
+
+
+def test_the_single_best_cell_is_the_searchs(backend):
+    X, y = make_cylinder_bell_funnel(15, 40, random_state=1)
+    (cell,) = gpufx.CWSClassifier(6, selection="best").fit(X, y).cells_
+    assert (cell["cwpv_range"], cell["cwed_range"], cell["error"]) == gpufx.scale_search(
+        X, y, omega0=6
+    ).best
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["AM", "FM", "mixed"])
+def test_characterisation_of_generated_problems(kind, seed):
+    report = (
+        gpufx.CWSClassifier().fit(*make_modulated(60, kind, random_state=seed)).characterize(dt=0.5)
+    )
+    assert report.verdict == kind and str(report).startswith(kind)
+    if kind != "mixed":
+        assert report.periods[kind][0] <= 8 <= report.periods[kind][1] < 32
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("Beef", "FM"), ("Trace", "AM")])
+def test_characterisation_agrees_with_the_thesis(ucr, name, verdict):
+    assert gpufx.CWSClassifier().fit(*ucr(name)).characterize().verdict == verdict
+
+
+def planted(event, seed=0):
+    X, y = np.random.default_rng(seed).normal(size=(80, 2, 200)), np.arange(80) % 2
+    X[1::2, 1, 120:150] += event
+    return X, np.array(["plain", "marked"])[y]
+
+
+@pytest.mark.parametrize(
+    ("shape", "parameters"),
+    [
+        ("constant", (2, 0, 0)),
+        ("straight", (-3, 6, 0)),
+        ("sinusoidal", (2, 0, 0)),
+        ("triangular", (0, 10, 0.5)),
+    ],
+)
+def test_explain_names_a_planted_shape(shape, parameters):
+    model = gpufx.ShapeWaveClassifier(channel_names=["idle", "busy"]).fit(
+        *planted(shapes.curve(shape, *parameters, 30))
+    )
+    table = model.explain()
+    best = table.iloc[0]
+    assert (best["shape"], best["channel"]) == (shape, "busy") and table[
+        "score"
+    ].is_monotonic_decreasing
+    assert abs(best["start"] - 120) <= 4 and abs(best["end"] - 150) <= 4
+
+
+def test_explain_names_a_planted_period():
+    phases = np.random.default_rng(1).uniform(0, 7, (40, 1))
+    best = (
+        gpufx.ShapeWaveClassifier()
+        .fit(*planted(2 * np.sin(2 * np.pi * np.arange(30) / 7 + phases)))
+        .explain(1)
+        .iloc[0]
+    )
+    assert (best["shape"], best["highest"], round(best["size"])) == ("oscillation", "marked", 7)
+    assert 110 <= best["start"] < best["end"] <= 160
+
+
+def test_length_alone_can_decide():
+    rng = np.random.default_rng(2)
+    X, y = (
+        [np.sin(np.linspace(0, rng.uniform(5, 15), 200 + 20 * (i % 2))) for i in range(60)],
+        np.arange(60) % 2,
+    )
+    model = gpufx.ShapeWaveClassifier().fit(X[:40], y[:40])
+    assert model.score(X[40:], y[40:]) == 1 and model.explain(1)["feature"][0] == "length"
+
+
+def test_a_rare_class_is_found_with_few_landmarks(backend):
+    X, y = make_cylinder_bell_funnel(300, 48, random_state=3)
+    train = np.flatnonzero((y[:200] != "bell") | (np.arange(200) < 18))
+    model = gpufx.ShapeWaveClassifier(30).fit(X[train], y[train])
+    assert (
+        len(model.landmarks_) == 30
+        and balanced_accuracy_score(y[200:], model.predict(X[200:])) > 0.85
+    )
+
+
+def test_probabilities_mean_what_they_say():
+    X, y = make_cylinder_bell_funnel(900, 32, random_state=4)
+    X += 3 * np.random.default_rng(4).normal(size=X.shape)
+    model = gpufx.ShapeWaveClassifier().fit(X[:300], y[:300])
+    assert model.predict_proba(X[300:]).max(axis=1).mean() == pytest.approx(
+        model.score(X[300:], y[300:]), abs=0.1
+    )
+
+
+def test_wilcoxon_textbook_value():
+    result = gpufx.Comparison.of_scores(np.arange(1, 11), np.zeros(10))
+    assert (result.statistic, result.pvalue) == (0, pytest.approx(2 / 2**10))
+    assert gpufx.Comparison.of_scores([0.3, 0.1 + 0.2], [0.3, 0.3]).pvalue == 1
+
+
+def test_comparisons_share_their_folds():
+    X, y = make_cylinder_bell_funnel(45, 32, random_state=5)
+    dtw, fft = map(gpufx.NearestNeighborClassifier, ("dtw", "fft"))
+    same = gpufx.compare_classifiers(fft, fft, X, y, StratifiedKFold(5, shuffle=True))
+    assert same.pvalue == 1 and len(same.first) == 5
+    gains = gpufx.sharpshooter_gains(dtw, fft, X[:30], y[:30], X[30:], y[30:], cv=5)
+    expected = [cross_val_score(m, X[:30], y[:30], cv=5).mean() for m in (dtw, fft)]
+    actual = [m.fit(X[:30], y[:30]).score(X[30:], y[30:]) for m in (dtw, fft)]
+    assert gains == pytest.approx((expected[0] / expected[1], actual[0] / actual[1]))

@@ -1,0 +1,147 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import gpufx
+from gpufx.cli import main
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, time = np.random.default_rng(0), np.arange(120)
+    wave = np.sin(2 * np.pi * (time - [[0], [2]]) / 12) + 0.1 * rng.normal(size=(2, 120))
+    log = {"=1+1": np.repeat([3, 9], [50, 70]), "$x^{$": wave[0], "lagged": wave[1]}
+    pd.DataFrame(log, pd.date_range("2024-01-01", periods=120, name="day")).to_csv("log.csv")
+    X, y = gpufx.datasets.make_synthetic_control(36, 30, random_state=0)
+    labels = pd.Series(y, name="label").replace({"normal": "=1+1", "cyclic": "$x^{$"})
+    table = pd.DataFrame(X, labels)
+    table[:24].to_csv("train.csv")
+    table[24:].to_csv("test.csv")
+    table[24:].to_csv("new.csv", index=False, header=False)
+
+
+def run(*arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_segments_in_the_files_own_time(tmp_path):
+    rows = json.loads(run("segment", "log.csv", "-c", "=1+1", "--format", "json"))["rows"]
+    assert [(r["first"][:10], r["last"][:10], r["a"], r["b"]) for r in rows] == [
+        ("2024-01-01", "2024-02-19", 3, None),
+        ("2024-02-20", "2024-04-29", 9, None),
+    ]
+    assert run("segment", "log.csv", "-n", "2", "-o", "out.csv", "--plot", "out.svg") == ""
+    assert pd.read_csv("out.csv")["series"].tolist()[::2] == ["'=1+1", "$x^{$", "lagged"]
+    assert "$x^{$" in (tmp_path / "out.svg").read_text()
+
+
+def test_coherence_finds_the_lag():
+    text = run(
+        "coherence",
+        "log.csv",
+        "-c",
+        "$x^{$",
+        "-c",
+        "lagged",
+        "--surrogates",
+        "20",
+        "--format",
+        "csv",
+        "--plot",
+        "c.png",
+    )
+    table = pd.read_csv(io.StringIO(text))
+    row = table.iloc[(table["period"] - 12).abs().argmin()]
+    assert row["lag"] == pytest.approx(2, abs=0.2) and row["significant"] == 1
+
+
+def test_features_equal_the_librarys():
+    table = pd.read_csv(
+        io.StringIO(run("features", "train.csv", "-n", "2", "--format", "csv", "--plot", "f.png"))
+    )
+    expected = gpufx.StructureFeatures(n_segments=2).fit_transform(
+        gpufx.read_dataset("train.csv")[0]
+    )
+    np.testing.assert_allclose(table.iloc[:, 1:], expected)
+    assert table["label"][0] == "'=1+1" and "24 series" in run(
+        "features", "train.csv", "--kind", "fourier"
+    )
+
+
+@pytest.mark.parametrize("method", ["shapewave", "tree", "cws", "dtw"])
+def test_classify(method):
+    result = json.loads(
+        run("classify", "train.csv", "test.csv", "--method", method, "--format", "json")
+    )
+    assert (
+        result["accuracy"] == np.mean([r["label"] == r["predicted"] for r in result["rows"]]) > 0.3
+    )
+    assert f"Accuracy {result['accuracy']:.4f}" in run(
+        "classify", "train.csv", "test.csv", "--method", method, "--plot", "c.png"
+    )
+    new = json.loads(
+        run(
+            "classify",
+            "train.csv",
+            "new.csv",
+            "--unlabelled",
+            "--method",
+            method,
+            "--format",
+            "json",
+        )
+    )
+    assert [r["predicted"] for r in new["rows"]] == [r["predicted"] for r in result["rows"]]
+
+
+def test_gaps_need_the_flag(tmp_path):
+    (tmp_path / "gap.csv").write_text("year,x\n1990,1\n1991,\n1992,3\n")
+    assert "year 1991; use --fill-gaps" in CliRunner().invoke(main, ["segment", "gap.csv"]).stderr
+    assert "straight" in run("segment", "gap.csv", "--fill-gaps")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "segment absent.csv",
+        "segment log.csv -n many",
+        "segment log.csv -n 500",
+        "segment log.csv -c nothing",
+        "segment log.csv --bogus",
+        "segment log.csv -o log.csv",
+        "segment log.csv -o nowhere/out.csv",
+        "segment log.csv --plot out.xyz",
+        "segment log.csv --encoding klingon",
+        "coherence log.csv",
+        "classify train.csv log.csv",
+    ],
+)
+def test_mistakes_give_one_line_and_change_no_file(tmp_path, arguments):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = CliRunner().invoke(main, arguments.split(), catch_exceptions=False)
+    assert result.exit_code != 0 and result.stdout == "" and result.stderr.count("\n") == 1
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
+    def half(figure, path, **_):
+        path.write_text("half")
+        raise OSError("disk full")
+
+    (tmp_path / "old.png").write_text("whole")
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", half)
+    assert CliRunner().invoke(main, ["segment", "log.csv", "--plot", "old.png"]).exit_code == 1
+    assert (tmp_path / "old.png").read_text() == "whole" and not list(tmp_path.glob(".*"))
+
+
+def test_info_and_demo(tmp_path):
+    assert "gpu " in run("info")
+    assert float(run("demo").split("accuracy ")[1][:5]) > 0.9
+    assert (tmp_path / "gpufx-demo.png").read_bytes()[:4] == b"\x89PNG"

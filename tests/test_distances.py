@@ -1,0 +1,124 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.cluster import DBSCAN, AgglomerativeClustering
+
+import gpufx
+from tests import signals
+from tests.reference import wavelets
+
+
+@settings(max_examples=60)
+@given(
+    seed=signals.seeds,
+    longest=st.integers(1, 30),
+    channels=st.integers(1, 2),
+    equal=st.booleans(),
+    window=st.none() | st.integers(0, 14),
+)
+def test_dtw_matches_brute_force(backend, seed, longest, channels, equal, window):
+    rng = np.random.default_rng(seed)
+    X = [
+        rng.normal(size=(channels, longest if equal else rng.integers(1, longest + 1)))
+        for _ in range(11)
+    ]
+    expected = [[wavelets.dtw(x, y, window) for y in X[2:]] for x in X[:2]]
+    np.testing.assert_allclose(
+        gpufx.pairwise_distances(X[:2], X[2:], "dtw", window=window), expected
+    )
+
+
+def test_dtw_of_unequal_lengths_is_symmetric_and_finite(backend):
+    x, y = [np.sin(np.arange(10))], [np.cos(np.arange(5))]
+    for window in 0, 1, 0.1:
+        there, back = (
+            gpufx.pairwise_distances(*pair, "dtw", window=window) for pair in ((x, y), (y, x))
+        )
+        assert there == back < np.inf
+
+
+@pytest.mark.parametrize("kind", ["wrapped", "circular"])
+def test_the_other_metrics_match_their_definitions(chunking, kind):
+    X, Y = np.random.default_rng(0).normal(size=(2, 19, 2, 37)) * 3
+    V, doubt, gaps = wavelets.terms(X, Y, wavelets.scales(37, 2), kind=kind, unit=False)
+    cwpv, cwed = V[..., 1:5].sum(axis=2), np.sqrt(gaps[..., 3:].sum(axis=2))
+    phase, amplitude = {"cwpv_range": (1, 5), "kind": kind}, {"cwed_range": (3, 11)}
+    for metric, options, expected in (
+        ("cwpv", phase, cwpv),
+        ("cwed", amplitude, cwed),
+        ("cws", phase | amplitude, (cwpv + 2) * (cwed + 2) - 4),
+        ("cws", phase | amplitude | {"offset": 0}, cwpv * cwed),
+        ("euclidean", {}, np.linalg.norm(X[:, None] - Y, axis=(2, 3))),
+        ("dtw", {"window": 0}, np.linalg.norm(X[:, None] - Y, axis=(2, 3))),
+        ("fft", {}, np.linalg.norm(abs(np.fft.fft(X))[:, None] - abs(np.fft.fft(Y)), axis=(2, 3))),
+    ):
+        sure = doubt[..., 1:5].max(axis=2) < 1
+        actual = gpufx.pairwise_distances(X, Y, metric, **options)
+        np.testing.assert_allclose(actual[sure], expected[sure], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "metric", ["cws", "cwpv", "cwed", "cwpv1", "cwpv2-half", "euclidean", "fft", "dtw"]
+)
+def test_matrices_are_fit_for_clustering(backend, metric):
+    rng = np.random.default_rng(1)
+    X = np.repeat(rng.normal(size=(2, 31)), 10, axis=0) + 1e-4 * rng.normal(size=(20, 31))
+    D = gpufx.pairwise_distances(X, metric=metric)
+    assert np.array_equal(D, D.T) and not D.diagonal().any()
+    np.testing.assert_allclose(D, gpufx.pairwise_distances(X, X, metric), rtol=1e-6)
+    for model in (
+        AgglomerativeClustering(2, metric="precomputed", linkage="average"),
+        DBSCAN(D.max() / 3, metric="precomputed"),
+    ):
+        assert (model.fit_predict(D) == model.labels_[0]).tolist() == [True] * 10 + [False] * 10
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"metric": "far"}, {"window": 3}, {"cwpv_range": (3, 3)}, {"window": 1.5, "metric": "dtw"}],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises((ValueError, TypeError), match=next(iter(options))):
+        gpufx.pairwise_distances(np.eye(9), **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_learned_window_is_the_best_of_all(backend, seed):
+    X, y = gpufx.datasets.make_cylinder_bell_funnel(21, 24, random_state=seed)
+    errors = []
+    for window in range(25):
+        D = gpufx.pairwise_distances(X, metric="dtw", window=window) + np.diag([np.inf] * 21)
+        errors.append(np.sum(y[D.argmin(axis=1)] != y))
+    assert gpufx.NearestNeighborClassifier(window="learned").fit(X, y).window_ == np.argmin(errors)
+
+
+@pytest.mark.parametrize(
+    "name", ["GunPoint", "CBF", "ECG200", "FaceFour", "Lightning7", "MoteStrain"]
+)
+def test_the_archives_accuracies(data, ucr, name):
+    published = pd.read_csv(data / "published_accuracy.csv", index_col=0).loc[name]
+    for column, options in (
+        ("Euclidean", {"metric": "euclidean"}),
+        ("DTW", {}),
+        ("DTW-best-window", {"window": "learned"}),
+    ):
+        model = gpufx.NearestNeighborClassifier(**options).fit(*ucr(name))
+        assert model.score(*ucr(name, "TEST")) == pytest.approx(published[column], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "error"),
+    [
+        ("GunPoint", "cwpv1", 0.093),
+        ("GunPoint", "cwpv2", 0.013),
+        ("GunPoint", "cwpv2-half", 0.027),
+        ("FaceFour", "cwpv1", 0.080),
+        ("Beef", "cwpv1", 0.067),
+        ("Coffee", "cwpv1", 0.071),
+    ],
+)
+def test_the_first_experiments_errors(ucr, name, metric, error):
+    model = gpufx.NearestNeighborClassifier(metric).fit(*ucr(name))
+    assert 1 - model.score(*ucr(name, "TEST")) == pytest.approx(error, abs=5e-4)
