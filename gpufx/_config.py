@@ -40,6 +40,12 @@ def get_config() -> Settings:
     return cast(Settings, settings)
 
 
+def setting(name: str) -> Any:
+    """One setting other than the backend, without the cost of `get_config`."""
+    local = _context.get()
+    return local[name] if name in local else _process[name]  # type: ignore[literal-required]
+
+
 def set_config(**settings: Unpack[Settings]) -> None:
     """Change the named settings for the whole process.
 

@@ -15,12 +15,14 @@ def encode_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     if labels.shape != (count,):
         raise ValueError(f"y must hold one label for each of {count} series, got {labels.shape}")
     try:
-        missing = np.flatnonzero(labels != labels)
+        missing = np.flatnonzero(
+            ~np.isfinite(labels) if labels.dtype.kind == "f" else labels != labels
+        )
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError as error:
         raise ValueError(f"y has missing labels, or labels of mixed types: {error}") from error
     if missing.size:
-        raise ValueError(f"y has no label for series {missing[0]}")
+        raise ValueError(f"y has {labels[missing[0]]} in place of a label for series {missing[0]}")
     return classes, codes.astype(np.int64)
 
 

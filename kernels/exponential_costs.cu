@@ -34,7 +34,7 @@ __device__ inline double peak(const double* z, const double* stencil, double low
 
 KERNEL(exponential_costs, 32, 2)
 (const double* __restrict__ series, Index stride, const Index* lengths, const double* charges,
- Index first, Index groups, Index rows, Index octaves, double exact_fit,
+ Index first, Index groups, Index rows, Index longest, Index octaves, double exact_fit,
  const double* __restrict__ weights, const double* __restrict__ scale,
  const double* __restrict__ shift, const double* __restrict__ reach,
  const double* __restrict__ stencil, double* __restrict__ cost, const double* __restrict__ ssts,
@@ -46,7 +46,7 @@ KERNEL(exponential_costs, 32, 2)
     const Index g = take(b, parts(groups, blockDim.y)) * blockDim.y + threadIdx.y;
     const Index start = first + g * WARP + threadIdx.x;
     const Index begin = octave == 1 ? 0 : octave / 2 + 1;
-    const Index end = lesser(octave + 1, lesser(rows, lengths[b] - start));
+    const Index end = lesser(octave + 1, lesser(longest, lengths[b] - start));
     if (g >= groups || begin >= end) return;
     const double* y = series + b * stride + start;
     const double origin = y[0], charge = charges[Index(b) * SHAPE_COUNT + EXPONENTIAL];

@@ -103,7 +103,8 @@ KERNEL(range_search, 16, 16)
 #pragma unroll
     for (int cell = 0; cell < ROWS * COLUMNS; ++cell) {
         const int i = cell / COLUMNS, j = cell % COLUMNS;
-        if (errors[i][j]) atomicAdd(joint + (row + i) * ranges + column + j, float(errors[i][j]));
+        const Index at = (column / RANGE_BLOCK * ranges + row + i) * RANGE_BLOCK + column % RANGE_BLOCK;
+        if (errors[i][j]) atomicAdd(joint + at + j, float(errors[i][j]));
     }
 }
 

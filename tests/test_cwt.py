@@ -35,6 +35,15 @@ def test_batches_keep_their_axes_and_precision(chunking):
     )
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 2e-6), ("f8", 1e-13)])
+@pytest.mark.parametrize(("n", "pad"), [(300, "zeros"), (360, "periodic"), (257, "reflect")])
+@pytest.mark.parametrize("scale", [17, 23, 45, 130, 700])
+def test_large_scales_are_as_exact_as_a_full_fft(backend, scale, n, pad, dtype, tolerance):
+    x = np.random.default_rng(scale).normal(size=n).astype(dtype)
+    expected = wavelets.padded_transform(x.astype(float), [scale], 2 * np.pi, pad)
+    assert abs(gpufx.cwt(x, scales=[scale], pad=pad).coefficients - expected).max() < tolerance
+
+
 def test_gunpoint_amplitudes(backend, ucr):
     w = gpufx.cwt(ucr("GunPoint")[0][0], voices=1, pad="periodic")
     expected = [0.0141, 0.00792, 0.01769, 0.06389, 0.31207, 0.91816, 1.40502, 0.00011]

@@ -32,20 +32,30 @@ CLASSIFIERS = [
 
 
 def exemptions(estimator):
-    if estimator._takes_any_length:
-        reason = "series of any length are valid at transform and predict"
-        names = [
-            "check_n_features_in_after_fitting",
-            "check_classifiers_train",
-            "check_transformer_general",
-        ]
-        return dict.fromkeys(names, reason)
-    return {}
+    reason = "float32 products round by batch; the next test holds it to 1e-3"
+    names = ("check_methods_subset_invariance", "check_methods_sample_order_invariance")
+    return dict.fromkeys(names, reason) if isinstance(estimator, gpufx.ShapeWaveClassifier) else {}
 
 
 @parametrize_with_checks([*TRANSFORMERS, *CLASSIFIERS], expected_failed_checks=exemptions)
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    # Structure features and the baselines take series of any length after a
+    # fit, where three checks expect an error. With that turned off, those checks hold in full.
+    names = (
+        "check_n_features_in_after_fitting",
+        "check_classifiers_train",
+        "check_transformer_general",
+    )
+    if getattr(check, "func", check).__name__ in names:
+        monkeypatch.setattr(type(estimator), "_takes_any_length", False)
     check(estimator)
+
+
+def test_shape_wave_does_not_depend_on_the_batch(problem):
+    X, y = problem
+    model = gpufx.ShapeWaveClassifier().fit(X[:9], y[:9])
+    singly = np.vstack([model.predict_proba(x[None]) for x in X])
+    np.testing.assert_allclose(model.predict_proba(X[::-1])[::-1], singly, atol=1e-3)
 
 
 @pytest.fixture(scope="module")

@@ -165,7 +165,7 @@ def test_shape_profile_against_plain_fits(backend):
 
 
 def test_wavelet_profile_measures_a_sine(backend):
-    x = np.sin(2 * np.pi * np.arange(400) / 10)
+    x = np.cos(2 * np.pi * np.arange(400) / 10)
     table = gpufx.WaveletProfile().set_output(transform="pandas").fit_transform([x]).iloc[0]
     for name in "mean amplitude of wave", "max crest of wave":
         assert table[f"{name} at period 10, part 4 of 8"] == pytest.approx(2**0.5, rel=1e-3)

@@ -43,6 +43,7 @@ def run_every_kernel():
         gpufx.phase_variance(X, scales=[3, 9]),
         search.cws,
         search.cwed,
+        gpufx.pairwise_distances([x[:, i:] for i, x in enumerate(X[:13])], metric="dtw", window=20),
     ]
 
 

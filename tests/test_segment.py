@@ -3,10 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import gpufx
+from gpufx.structure import partition
 from tests import signals
 from tests.reference import shapes
 
@@ -104,6 +105,34 @@ def test_the_automatic_partition_is_the_best_for_its_count(chunking, min_size, m
     fixed = gpufx.segment(y, s.n_segments, "constant", min_size, max_size)
     assert s.n_segments >= 9 and s.ends.tolist() == fixed.ends.tolist()
     assert s.error_curve[-1] == pytest.approx(s.error)
+
+
+@pytest.mark.parametrize("name", [*shapes.NAMES, "composite"])
+@settings(max_examples=8)
+@given(seed=signals.seeds, min_size=st.sampled_from([1, 1, 4]), noise=st.sampled_from([0, 1, 5]))
+def test_pruning_gives_the_unpruned_answer(backend, name, seed, min_size, noise):
+    rng = np.random.default_rng(seed)
+    y = signals.clear_changes(rng, rng.choice(shapes.NAMES, 7))[:: rng.integers(2, 5)]
+    y = y + noise * rng.normal(size=len(y)) if noise else np.round(y / 20)
+    with gpufx.config_context(backend="numpy"):
+        expected = gpufx.segment(y, shape=name, min_size=min_size)  # one band, so nothing to prune
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backend, "chunk_bytes", 100)
+        patch.setattr("gpufx.structure.model._SHARED_STARTS", 1)
+        patch.setattr("gpufx.structure.partition._FLAT_STARTS", 1)
+        assert (
+            gpufx.segment(y, shape=name, min_size=min_size).ends.tolist() == expected.ends.tolist()
+        )
+
+
+def test_pruning_shortens_the_bands(monkeypatch):
+    y, rows = np.repeat(np.arange(100) % 2 * 9, 50) + np.random.default_rng(0).normal(size=5000), []
+    fill = partition.fill_band
+    monkeypatch.setattr(
+        partition, "fill_band", lambda *a: rows.append(max(a[-1].values())) or fill(*a)
+    )
+    with gpufx.config_context(backend="numpy"):
+        assert gpufx.segment(y, shape="constant").n_segments == 100 and max(rows) < 1000
 
 
 def test_white_noise_is_one_constant():

@@ -1,6 +1,6 @@
 """The limits on memory and work, and the chunk sizes that follow from them."""
 
-from gpufx._config import get_config
+from gpufx._config import setting
 from gpufx.backend.protocol import Backend
 from gpufx.backend.scheduler import worker_count
 
@@ -9,7 +9,7 @@ MAX_OPERATIONS = 1e14
 
 
 def memory_limit(backend: Backend) -> float:
-    return get_config()["memory_limit"] or backend.total_memory() / 2
+    return setting("memory_limit") or backend.total_memory() / 2
 
 
 def require_memory(backend: Backend, size: float, what: str, remedy: str) -> None:

@@ -67,8 +67,8 @@ class Backend(Protocol):
     def knot_costs(self, band: Band, shape: int, sizes: range) -> None:
         """Lower the costs of the given segment lengths to the triangle's or the trapezoid's."""
 
-    def exponential_costs(self, band: Band, grid: RateGrid, exact_fit: float) -> None:
-        """Lower the band's costs to the exponential's; under `exact_fit` of the SST they are 0."""
+    def exponential_costs(self, band: Band, grid: RateGrid, exact_fit: float, longest: int) -> None:
+        """Lower costs up to `longest` to the exponential's; under `exact_fit` of the SST, 0."""
 
     def partition(
         self, band: Band, best: Array, choice: Array, levels: range, max_size: int
@@ -118,5 +118,6 @@ class Backend(Protocol):
         """Count the queries whose nearest candidate is of another class.
 
         `cwpv` and `cwed` are float32 (queries, candidates, K) and `roles` int32 (queries,
-        candidates). Adds to float32 `joint` (K, K) for the product, `alone` (2, K) for each term.
+        candidates). Adds to float32 `alone` (2, K) for each term, and for the product to `joint`
+        (K / 16, K, 16), whose entry [j // 16, i, j % 16] is CWPV range i with CWED range j.
         """

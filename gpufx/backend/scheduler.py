@@ -12,7 +12,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any
 
-from gpufx._config import get_config
+from gpufx._config import setting
 from gpufx._inputs import Array
 from gpufx.backend.protocol import Backend
 
@@ -25,7 +25,7 @@ def thread_count() -> int:
     from numba import config  # follows CPU affinity, and the cap that joblib gives its workers
 
     cores = int(config.NUMBA_NUM_THREADS)
-    n_jobs = get_config()["n_jobs"] or -1
+    n_jobs = setting("n_jobs") or -1
     return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
 
@@ -50,7 +50,7 @@ def map_chunks(
     """
     count = row_count(rows[0])
     chunks = list(pieces(count, size))
-    client = None if local else get_config()["client"]
+    client = None if local else setting("client")
     run = partial(_run_chunk, backend, function, rows, shared)
     nested = _abandoned.get() is not None
     results: Any
@@ -104,16 +104,23 @@ def map_symmetric(
     """
     xp, result = backend.xp, None
     # Blocks on the diagonal are computed whole, so they stay a small part of the triangle.
-    size = min(size, max(count // 256, 1) * 16 if backend.threaded else max(count // 512, 4) * 64)
-    for rows, block in map_chunks(
-        backend, function, [range(count)], *shared, size=size, label=label
+    size = min(size, max(count // 400, 1) * 16 if backend.threaded else max(count // 512, 4) * 64)
+    # Longest rows first, so that no thread is left alone with a large block at the end.
+    last_first = [range(count)[::-1]]
+    for chunk, block in map_chunks(
+        backend, _forwards, last_first, function, *shared, size=size, label=label
     ):
+        rows = slice(count - chunk.stop, count - chunk.start)
         if result is None:
             shape = (count, count, *block.shape[2:])
             result = xp.empty(shape, dtype=block.dtype, device=backend.device)
         result[rows, : rows.stop, ...] = block
         result[: rows.start, rows, ...] = xp.moveaxis(block[:, : rows.start, ...], 0, 1)
     return result
+
+
+def _forwards(backend: Backend, rows: range, function: Callable[..., Array], *shared: Any) -> Array:
+    return function(backend, rows[::-1], *shared)
 
 
 def for_chunks(
@@ -204,7 +211,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _with_progress(results: Any, count: int, label: str) -> Iterator[tuple[slice, Any]]:
-    wanted = get_config()["progress"]
+    wanted = setting("progress")
     due = time.monotonic() + (0 if wanted else _PROGRESS_DELAY)
     bar = None
     try:

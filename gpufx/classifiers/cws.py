@@ -21,6 +21,8 @@ from gpufx.wavelet.search import ScaleSearch, count_errors, require_search_memor
 from gpufx.wavelet.signature import KINDS, as_kind, check_kind, signature
 from gpufx.wavelet.voting import NO_SCALES, Jury
 
+_WEIGHT_POWER = 4  # so that the settings which suit a problem outvote the others
+
 
 class _Searched(NamedTuple):
     omega0: float
@@ -37,7 +39,7 @@ class CWSClassifier(SeriesClassifier):
     omega0, voices : number or sequence
         The central frequencies and the scales an octave to search.
     selection : {"vote", "best"}
-        A vote of `n_cells` good cells from each search, weighted by their accuracy; or the
+        A vote of `n_cells` good cells from each search, weighted by their accuracy^4; or the
         thesis's single best cell.
     term : {"cws", "cwpv", "cwed"}
         The product, or the phase or the amplitude term alone.
@@ -64,7 +66,7 @@ class CWSClassifier(SeriesClassifier):
 
     def __init__(
         self,
-        omega0: float | Sequence[float] = (math.pi, 2 * math.pi, 3 * math.pi),
+        omega0: float | Sequence[float] = (math.pi / 2, math.pi, 2 * math.pi, 3 * math.pi),
         voices: int | Sequence[int] = 2,
         *,
         selection: str = "vote",
@@ -183,7 +185,9 @@ class CWSClassifier(SeriesClassifier):
                     cell[f"{term}_range"] = tuple(search.ranges[rows[i]].tolist())
                 # A cell that is never right still has a say, or a vote could have no weight at all.
                 error = float(errors[index])
-                cells.append(cell | {"error": error, "weight": max(1 - error, 1e-6)})
+                cells.append(
+                    cell | {"error": error, "weight": max(1 - error, 1e-3) ** _WEIGHT_POWER}
+                )
         return cells
 
     def _allowed(self, name: str, search: ScaleSearch) -> np.ndarray:

@@ -78,5 +78,5 @@ def _numbers_the_columns(row: Row, body: list[Row]) -> bool:
         return row == [str(c) for c in range(len(row))] and not whole
     names = [word for word in words if is_text(word)]
     in_data = any(name in other for name in names for other in body if other is not row)
-    known = all(key_word(word) in LABEL_NAMES | ROW_NUMBER_NAMES for word in words)
+    known = all(word.strip().lower() in LABEL_NAMES | ROW_NUMBER_NAMES for word in words)
     return known and not in_data and (bool(names) or row[:2] == ["", "0"])

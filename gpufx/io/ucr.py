@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from gpufx._config import get_config
+from gpufx._config import setting
 from gpufx.io.dataset import parse_dataset, read_dataset
 from gpufx.io.text import FileError, FilePath, naming
 
@@ -77,7 +77,7 @@ def _download(name: str, cache: FilePath | None, url: str) -> str:
     def download_whole(url: str, target: str, owner: Any) -> None:
         # No checksums are published, so a file must open before it enters the cache.
         try:
-            pooch.HTTPDownloader(progressbar=bool(get_config()["progress"]))(url, target, owner)
+            pooch.HTTPDownloader(progressbar=bool(setting("progress")))(url, target, owner)
             with zipfile.ZipFile(target) as archive:
                 if archive.testzip() is not None:
                     raise zipfile.BadZipFile("a checksum is wrong")

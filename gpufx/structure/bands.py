@@ -50,11 +50,17 @@ def charges_for(backend: Backend, batch: Batch, shapes: tuple[int, ...]) -> Arra
     return batch.charges + backend.xp.asarray(barred, device=backend.device)
 
 
-def fill_band(backend: Backend, batch: Batch, model: Model, first: int, starts: int) -> Band:
-    """The costs of the segments that begin at `first` and the next `starts` - 1 samples."""
-    lanes = backend.lanes
-    count, n = batch.scaled.shape
-    groups, rows = -(-min(starts, n - first) // lanes), min(model.max_size, n - first)
+def fill_band(
+    backend: Backend,
+    batch: Batch,
+    model: Model,
+    firsts: range,
+    longest: dict[int, int] | None = None,
+) -> Band:
+    """The costs of the segments that start at `firsts`, each shape up to its `longest` length."""
+    (count, n), lanes, first = batch.scaled.shape, backend.lanes, firsts.start
+    longest = longest or dict.fromkeys(model.shapes, min(model.max_size, n - first))
+    groups, rows = -(-len(firsts) // lanes), max(longest.values())
     tables = backend.empty_table((4 if model.curved else 1, count, groups, rows, lanes))
     if model.curved:
         cost, *moments = (tables[i, ...] for i in range(4))
@@ -67,18 +73,18 @@ def fill_band(backend: Backend, batch: Batch, model: Model, first: int, starts: 
     if SINUSOIDAL in model.shapes:
         backend.sinusoid_costs(band)
     for shape in {TRIANGULAR, TRAPEZOIDAL} & set(model.shapes):
-        _add_knots(backend, band, shape)
+        _add_knots(backend, band, shape, longest[shape])
     # Last, as it refines only what could win. Under charges, a clean exponential must count as
     # exact, or the interpolation's error would pay for needless breaks.
     if batch.grid is not None and EXPONENTIAL in model.shapes:
         exact_fit = INTERPOLATION_ERROR if model.charged else EXACT_FIT
-        backend.exponential_costs(band, batch.grid, exact_fit)
+        backend.exponential_costs(band, batch.grid, exact_fit, longest[EXPONENTIAL])
     return band
 
 
-def _add_knots(backend: Backend, band: Band, shape: int) -> None:
+def _add_knots(backend: Backend, band: Band, shape: int, rows: int) -> None:
     # In pieces, so that an interrupted call stops soon even on a very long series.
-    count, groups, rows, lanes = band.cost.shape
+    count, groups, _, lanes = band.cost.shape
     size = int(backend.chunk_operations / (count * groups * lanes * rows * KNOT_OPERATIONS))
     sizes = range(band.min_size, rows + 1)
     for some in pieces(len(sizes), max(size, 1)):

@@ -57,13 +57,12 @@ def _tables(backend: Backend, rows: Array, model: Model) -> tuple[Array]:
     starts = model.band_starts(backend, n)
 
     def fill(firsts: range) -> None:
-        first = firsts[0]
-        cost = fill_band(backend, batch, model, first, starts).cost
+        first, stop = firsts.start, firsts.stop
+        cost = fill_band(backend, batch, model, firsts).cost
         cost = xp.reshape(xp.permute_dims(cost, (0, 1, 3, 2)), (count, -1, n - first))
-        stop = min(first + starts, n)
         unit = batch.unit[:, None, None]
         skewed[:, first:stop, 1 : n - first + 1] = cost[:, : stop - first, :] * unit * unit
 
-    for_chunks(backend, fill, range(0, n, starts), size=1, label="segment costs")
+    for_chunks(backend, fill, range(n), size=starts, label="segment costs")
     flat = xp.reshape(skewed, (count, -1))
     return (xp.reshape(flat[:, : (n + 1) ** 2], (count, n + 1, n + 1)),)

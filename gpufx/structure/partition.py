@@ -1,14 +1,18 @@
 """Optimal partitions of one chunk of series. The scheduler runs these functions."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gpufx._inputs import Array
 from gpufx.backend import Backend, Band
-from gpufx.backend.scheduler import map_chunks
+from gpufx.backend.scheduler import map_chunks, pieces
 from gpufx.structure.bands import Batch, charges_for, fill_band, prepare
+from gpufx.structure.horizon import Horizon
 from gpufx.structure.model import Model
 from gpufx.structure.shapes import IN_DATA_UNITS
+
+_FLAT_STARTS = 384
 
 
 class Fits(NamedTuple):
@@ -62,24 +66,49 @@ def _solve(backend: Backend, batch: Batch, model: Model, top: int) -> tuple[Arra
     choice = xp.zeros(shape, dtype=xp.int32, device=device)
     at_end = xp.arange(shape[2], device=device) == batch.lengths[:, None]
     best[:, 0, :] = xp.where(at_end, 0.0, best[:, 0, :])
-    starts = model.band_starts(backend, n)
-    firsts = range(0, n, starts)[::-1]
-    # Flat shapes cost less to compute than to move from one core's cache to another's.
-    how: dict[str, Any] = {"size": 1, "label": "segmenting", "local": True, "threads": model.curved}
-    for _, bands in map_chunks(backend, _bands, [firsts], batch, model, starts, **how):
+    prunes = top == 0 and n > model.band_starts(backend, n)
+    horizon = Horizon(backend, batch.centred, model, n) if prunes else None
+    for bands in _stream_bands(backend, batch, model, horizon):
         if not model.sequence:
             backend.partition(bands[0], best, choice, range(min(top, 1), top + 1), model.max_size)
         for level, kind in enumerate(reversed(model.sequence), start=1):
             band = bands[model.shapes.index(kind)]
             backend.partition(band, best, choice, range(level, level + 1), model.max_size)
+        if horizon is not None:
+            horizon.observe(bands[0], best[:, 0, :])
         del bands  # so that the next band reuses its memory
     unit = batch.unit[:, None]
     return best[:, min(top, 1) :, 0] * unit * unit, choice
 
 
-def _bands(backend: Backend, firsts: range, batch: Batch, model: Model, starts: int) -> list[Band]:
+def _stream_bands(
+    backend: Backend, batch: Batch, model: Model, horizon: Horizon | None
+) -> Iterator[list[Band]]:
+    """From the last starts to the first: a band, or with a fixed sequence one for each shape."""
+    n, size = batch.scaled.shape[1], model.band_starts(backend, batch.scaled.shape[1])
     models = [model._replace(shapes=(s,)) for s in model.shapes] if model.sequence else [model]
-    return [fill_band(backend, batch, each, firsts[0], starts) for each in models]
+
+    def bands(firsts: range) -> list[Band]:
+        longest = horizon.longest(firsts.start) if horizon else None
+        return [fill_band(backend, batch, each, firsts, longest) for each in models]
+
+    def run(_: Backend, block: range) -> Any:
+        firsts = range(block[0], min(block[0] + step, n))
+        return bands(firsts) if model.curved else firsts
+
+    # Flat shapes cost less to compute than to move from one core's cache to another's, so they
+    # are computed here, in bands that grow as pruning shortens them.
+    step = size if model.curved else max(size, _FLAT_STARTS)
+    how: dict[str, Any] = {"size": 1, "label": "segmenting", "local": True, "threads": model.curved}
+    for _, result in map_chunks(backend, run, [range(0, n, step)[::-1]], **how):
+        if model.curved:
+            yield result
+            del result
+            continue
+        rows = max(horizon.longest(result.start).values()) if horizon else n - result.start
+        size = model.band_starts(backend, max(rows, len(result)))
+        for some in list(pieces(len(result), size))[::-1]:
+            yield bands(result[some])
 
 
 def _trace(backend: Backend, choice: Array, lengths: Array, count: int) -> Array:

@@ -11,6 +11,7 @@ from gpufx._parameters import check_choice, check_number
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import for_chunks
+from gpufx.wavelet import narrow_band
 from gpufx.wavelet.morlet import band_stop, check_scales, fourier_period, log_filters
 
 PADDINGS = ("zeros", "periodic", "reflect")
@@ -70,10 +71,8 @@ class FilterBank(NamedTuple):
         logs = log_filters(backend.asarray(chosen), self.omega0, self.size, stop)
         # The floor keeps out subnormal numbers, which some processors handle very slowly.
         filters = xp.exp(xp.maximum(logs, 3 * math.log(precision)))
-        shape = (spectra.shape[0], len(chosen), self.size)
-        filtered = xp.zeros(shape, dtype=spectra.dtype, device=backend.device)
-        filtered[..., 1:stop] = spectra[:, None, 1:stop] * xp.astype(filters, real)
-        return backend.inverse_fft(filtered)[..., : self.n]
+        band = spectra[:, None, 1:stop] * xp.astype(filters, real)
+        return narrow_band.inverse(backend, band, self.size, self.n)
 
     def for_tiles(
         self,

@@ -129,6 +129,7 @@ def count_errors(
             joint += more_joint
             alone += more_alone
     assert joint is not None and alone is not None
+    joint = xp.reshape(xp.permute_dims(joint, (0, 2, 1, 3)), (len(offsets), len(padded), -1))
     return xp.astype(joint[:, :k, :k], xp.float64), xp.astype(alone[0, :, :k], xp.float64)
 
 
@@ -149,7 +150,9 @@ def _count_chunk(
     roles = xp.where(folds[own, None] == folds, EXCLUDED, roles)
     spread = terms.floored(backend, variances(backend, training.phases[own, ...], training.phases))
     amplitudes = training.amplitudes[own, ...]
-    joint = xp.zeros((len(offsets), k, k), dtype=xp.float32, device=device)
+    joint = xp.zeros(
+        (len(offsets), k // RANGE_BLOCK, k, RANGE_BLOCK), dtype=xp.float32, device=device
+    )
     alone = xp.zeros((len(offsets), 2, k), dtype=xp.float32, device=device)
     count = labels.shape[0]
     for some in pieces(len(queries), chunk_size(backend, 1, 16 * count * k, count * k * k)):

@@ -187,13 +187,14 @@ def icwt(w: WaveletTransform) -> Array:
         response[-1], gains[-1] = response[-1] * 2, gains[-1] / 2
     with place(w.coefficients, coefficients, 0) as placement:
         backend, xp = placement.backend, placement.backend.xp
-        real = xp.real(backend.asarray(coefficients))
+        coefficients = backend.asarray(coefficients)
+        row = xp.astype(backend.asarray(weights[None]), coefficients.dtype)
+        summed = xp.real(backend.matmul(row, coefficients))[..., 0, :]
 
         def filtered(rows: Array, by: np.ndarray) -> Array:
-            spectrum = bank.spectrum(backend, rows) * xp.astype(backend.asarray(by), real.dtype)
+            spectrum = bank.spectrum(backend, rows) * xp.astype(backend.asarray(by), summed.dtype)
             return backend.fft.irfft(spectrum, n=bank.size)[..., : bank.n]
 
-        summed = xp.sum(xp.astype(backend.asarray(weights), real.dtype)[:, None] * real, axis=-2)
         series, _ = centre(backend, filtered(summed, gains))
         for _ in range(_PADDED_PASSES if padded else 0):
             left, _ = centre(backend, summed - filtered(series, response))

@@ -59,7 +59,8 @@ class CpuBackend:
 
     def asarray(self, array: Array) -> Array:
         # Numba would compile every loop a second time for a read-only array.
-        return np.require(to_host(array), requirements=["C", "A", "W"])
+        array = to_host(array)
+        return array if array.flags.carray else array.copy()
 
     def empty_table(self, shape: tuple[int, ...]) -> Array:
         return simd.empty_aligned(math.prod(shape)).reshape(shape)

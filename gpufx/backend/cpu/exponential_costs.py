@@ -27,12 +27,12 @@ _MIDDLE = RATE_COUNT // 2
 
 
 @loop
-def exponential_costs(band: Band, grid: RateGrid, exact_fit: float) -> None:
+def exponential_costs(band: Band, grid: RateGrid, exact_fit: float, longest: int) -> None:
     series, lengths, charges, first, _, cost, ssts, means, _ = band
     # Flat tables have strides that the compiler knows.
     weights, scale, shift = grid.weights.ravel(), grid.scale.ravel(), grid.shift.ravel()
     stencil = grid.stencil.ravel()
-    count, groups, rows, _ = cost.shape
+    count, groups, _, _ = cost.shape
     sums, z = empty_aligned(RATE_COUNT * DOUBLES), empty_aligned(RATE_COUNT * DOUBLES)
     peaks = np.empty(RATE_COUNT, np.int64)
     for b in range(count):
@@ -40,7 +40,7 @@ def exponential_costs(band: Band, grid: RateGrid, exact_fit: float) -> None:
         for g in range(min(groups, (lengths[b] - first - 1) // DOUBLES + 1)):
             start, octave = first + g * DOUBLES, 0
             origin = load(series, (b, start))
-            for row in range(min(rows, lengths[b] - start)):
+            for row in range(min(longest, lengths[b] - start)):
                 if row > octave or row == 0:
                     octave = max(2 * octave, 1)
                     _restart_sums(sums, series, b, start, row, weights, octave)

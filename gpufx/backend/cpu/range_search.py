@@ -44,7 +44,7 @@ def range_search(
                 for slot in range(count):
                     store(panel, (slot, 0), load(panel, (slot, 0)) + shift)
                 if term:
-                    _count_panel(rows, panel, order, split, count, joint, k)
+                    _count_panel(rows, panel, order, split, count, joint, k // FLOATS)
                     continue
                 for part in range(FLOATS // 4):
                     for slot in range(count):
@@ -66,7 +66,7 @@ def _count_panel(
             missed = where(other[i] < own[i], 1.0, 0.0)
             if any_lane(other[i] == own[i]):
                 missed = _scan(rows, row, panel, order, split, count)
-            store(joint, (row, column), load(joint, (row, column)) + missed)
+            store(joint, (column, row, 0), load(joint, (column, row, 0)) + missed)
 
 
 @helper

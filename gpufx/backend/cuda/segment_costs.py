@@ -57,14 +57,17 @@ def knot_costs(gpu: Launcher, band: Band, shape: int, sizes: range) -> None:
     )
 
 
-def exponential_costs(gpu: Launcher, band: Band, grid: RateGrid, exact_fit: float) -> None:
-    count, groups, rows, _ = band.cost.shape
-    octaves = max(rows - 2, 0).bit_length() + 1
+def exponential_costs(
+    gpu: Launcher, band: Band, grid: RateGrid, exact_fit: float, longest: int
+) -> None:
+    count, groups, _, _ = band.cost.shape
+    octaves = max(longest - 2, 0).bit_length() + 1
     gpu.launch(
         "exponential_costs",
         count * parts(groups, gpu.block("exponential_costs")[1]) * octaves,
         **_arguments(band),
         **grid._asdict(),
+        longest=longest,
         octaves=octaves,
         exact_fit=exact_fit,
     )

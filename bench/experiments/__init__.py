@@ -1,0 +1,1 @@
+"""The theses' experiments and the accuracy comparison. Each resumes where it stopped."""
