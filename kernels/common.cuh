@@ -12,6 +12,8 @@ using Index = long long;
 
 __device__ inline double infinity() { return __longlong_as_double(0x7ff0000000000000LL); }
 __device__ inline float infinity_f() { return __int_as_float(0x7f800000); }
+// Unlike fmin, it spends no instructions on NaN.
+__device__ inline double smaller(double a, double b) { return a < b ? a : b; }
 __device__ inline Index lesser(Index a, Index b) { return a < b ? a : b; }
 __device__ inline Index greater(Index a, Index b) { return a > b ? a : b; }
 __device__ inline Index parts(Index count, Index size) { return (count + size - 1) / size; }

@@ -6,9 +6,6 @@
 
 constexpr int STRIP = 12;
 
-// Unlike fmin, it spends nothing on NaN.
-__device__ inline double least(double a, double b) { return a < b ? a : b; }
-
 struct Strip {
     double x[STRIP];         // channel 0 of the strip's rows
     double left[STRIP + 1];  // the previous column, from the row above the strip
@@ -19,7 +16,7 @@ struct Strip {
 #pragma unroll
         for (int r = 0; r < STRIP; ++r) {
             const double gap = x[r] - y;
-            double total = other_channels(r, gap * gap + least(least(left[r], left[r + 1]), above));
+            double total = other_channels(r, gap * gap + smaller(smaller(left[r], left[r + 1]), above));
             if (EDGE && (r < first || r > last)) total = infinity();
             left[r] = above;
             above = total;
@@ -62,10 +59,16 @@ KERNEL(dtw, 128, 1)
                 strip.left[r] = top + r == 0 ? 0.0 : infinity();
             }
             if (begin > 0) strip.left[0] = totals[(begin - 1) * threads];
+            const auto none = [](int, double sum) { return sum; };
             for (int j = begin; j < end; ++j) {
-                const int first = greater(j - high, 0) - top, last = j - low - top;
-                const double above = totals[j * threads];
-                const auto none = [](int, double sum) { return sum; };
+                // Columns that lie in the band for every row of the strip need no tests.
+                if (channels == 1 && top >= 0 && j >= top + STRIP - 1 + low) {
+                    const int stop = lesser(top + high + 1, end);
+#pragma unroll 1
+                    for (double* above = totals + j * threads; j < stop; ++j, above += threads)
+                        *above = total = strip.advance<false>(*above, y[j], 0, 0, none);
+                    if (j == end) break;
+                }
                 const auto others = [&](int r, double sum) {
 #pragma unroll 1
                     for (int c = 1; c < channels; ++c) {
@@ -74,10 +77,10 @@ KERNEL(dtw, 128, 1)
                     }
                     return sum;
                 };
-                if (channels > 1) total = strip.advance<true>(above, y[j], first, last, others);
-                else if (first > 0 || last < STRIP - 1) total = strip.advance<true>(above, y[j], first, last, none);
-                else total = strip.advance<false>(above, y[j], 0, 0, none);
-                totals[j * threads] = total;
+                const int first = greater(j - high, 0) - top, last = j - low - top;
+                double& above = totals[j * threads];
+                above = total = channels == 1 ? strip.advance<true>(above, y[j], first, last, none)
+                                              : strip.advance<true>(above, y[j], first, last, others);
             }
         }
         out[row * each + k] = total;

@@ -38,7 +38,7 @@ KERNEL(line_costs, 32, 4)
         double least = sst + constant_charge;
         if (sloped) {
             const double explained = tilt * tilt * __shfl_sync(ALL_LANES, own_weight, turn);
-            least = fmin(least, residual(sst, explained, EXACT_FIT) + straight_charge);
+            least = smaller(least, residual(sst, explained, EXACT_FIT) + straight_charge);
         }
         cost[at] = least;
         if (keep_moments) {

@@ -29,17 +29,17 @@ KERNEL(partition, 32, 8)
         const Index begin = low + warp * share, end = lesser(begin + share, high);
         double own = infinity();
 #pragma unroll 4
-        for (Index row = begin; row < end; ++row) own = fmin(own, costs[row * WARP] + rest[row]);
+        for (Index row = begin; row < end; ++row) own = smaller(own, costs[row * WARP] + rest[row]);
         minima[warp][lane] = own;
         __syncthreads();
 
         double least = infinity();
-        for (int other = 0; other < WARPS; ++other) least = fmin(least, minima[other][lane]);
+        for (int other = 0; other < WARPS; ++other) least = smaller(least, minima[other][lane]);
         if (!top) {
             for (int settled = WARP - 1; settled > 0; --settled) {
                 const double total = __shfl_sync(ALL_LANES, least, settled);
                 const int row = settled - lane - 1;
-                if (row >= 0 && row < high) least = fmin(least, costs[row * WARP] + total);
+                if (row >= 0 && row < high) least = smaller(least, costs[row * WARP] + total);
             }
         }
         if (warp == 0 && start < n) best[here + start] = least;

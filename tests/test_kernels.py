@@ -15,21 +15,17 @@ from gpufx.backend.cuda import sources
 from tests.conftest import emulated_backend, has_gpu
 
 STEMS = sorted(path.stem for path in sources.kernel_folder().glob("*.cu"))
-CUPY_FLAGS = ["-ftz=true", "--device-as-default-execution-space"]
 NO_SPILLS = ["--ptxas-options=--warn-on-local-memory-usage", "--ptxas-options=--warning-as-error"]
 
 
 @pytest.mark.parametrize("target", [75, 80, 90, 120])
 @pytest.mark.parametrize("stem", STEMS)
 def test_compiles_without_warnings_or_local_memory(stem, target):
-    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
-    flags = [*sources.COMPILE_OPTIONS, *CUPY_FLAGS, *NO_SPILLS, f"--gpu-architecture=sm_{target}"]
-    _, program = nvrtc.nvrtcCreateProgram(sources.source(stem).encode(), b"kernel.cu", 0, [], [])
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
-    nvrtc.nvrtcGetProgramLog(program, log)
-    assert (int(status), log.decode().strip("\0 \n")) == (0, "")
-    assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+    pytest.importorskip("cuda.bindings")
+    from tests.nvrtc import compile_kernel
+
+    cubin, messages = compile_kernel(stem, target, *NO_SPILLS)
+    assert cubin and not messages, messages
 
 
 def run_every_kernel():

@@ -37,24 +37,24 @@ def plot_explanation(
     classes = dict.fromkeys(marked[["highest", "lowest"]].to_numpy().ravel()) or None
     ax = plot_classes(X[:, channels.index(channel)], y, axes(ax, (9, 4.6)), classes)
     low, high = ax.get_ylim()
-    step, middle = 0.13 * (high - low), X.shape[2] / 2
+    step = 0.13 * (high - low)
     for level, row in enumerate(marked.itertuples()):
-        height, early = high + step * (len(marked) - 1 - level), row.start + row.end < 2 * middle
+        height = high + step * (len(marked) - 1 - level)
         ax.plot(
             [row.start, row.end - 1], [height] * 2, color="0.2", linewidth=3, solid_capstyle="butt"
         )
-        ax.annotate(
-            literal(f"{row.shape}, size {row.size:.3g}: {row.feature} is highest in {row.highest}"),
-            (row.start if early else row.end - 1, height),
-            (0, 4),
-            textcoords="offset points",
-            ha="left" if early else "right",
-            fontsize="small",
-        )
+        caption = literal(f"{row.feature}: highest in {row.highest}")
+        where = ax.get_yaxis_transform()
+        ax.text(0.01, height + step / 5, caption, transform=where, fontsize="small", clip_on=True)
         if level == 0:
             ax.axvspan(row.start, row.end - 1, color="0.93", zorder=0)
     ax.set_ylim(low, high + step * len(marked))
     ax.set_ylabel(literal(channel) if len(channels) > 1 else "")
+    if len(marked):
+        best = marked.iloc[0]
+        ax.set_title(
+            f"{best['shape']}, size {best['size']:.3g}, samples {best.start} to {best.end - 1}"
+        )
     return ax
 
 

@@ -70,8 +70,8 @@ class FilterBank(NamedTuple):
         stop = band_stop(chosen, self.omega0, self.size, precision)
         logs = log_filters(backend.asarray(chosen), self.omega0, self.size, stop)
         # The floor keeps out subnormal numbers, which some processors handle very slowly.
-        filters = xp.exp(xp.maximum(logs, 3 * math.log(precision)))
-        band = spectra[:, None, 1:stop] * xp.astype(filters, real)
+        filters = xp.exp(xp.astype(xp.maximum(logs, 3 * math.log(precision)), real, copy=False))
+        band = spectra[:, None, 1:stop] * filters
         return narrow_band.inverse(backend, band, self.size, self.n)
 
     def for_tiles(

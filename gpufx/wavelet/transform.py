@@ -87,7 +87,7 @@ def transform(backend: Backend, bank: FilterBank, centred: Array) -> Array:
     def fill(series: slice, scales: slice) -> None:
         result[series, scales, :] = bank.coefficients(backend, spectra[series, :], scales)
 
-    bank.for_tiles(backend, count, 2 * size, fill)
+    bank.for_tiles(backend, count, size, fill)
     return result
 
 
