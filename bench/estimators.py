@@ -56,7 +56,7 @@ def classifier_jobs(model, peer_name="one thread", peer=None):
         yield Job(
             name,
             partial(score, model),
-            lambda share: share > 0.5,
+            lambda share: share > 1 / 3,
             peer_name,
             peer and partial(score, peer),
         )

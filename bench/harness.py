@@ -15,7 +15,7 @@ import gpufx
 from gpufx.backend.scheduler import thread_count
 
 HEADER = ("Job", "Time", "Peak memory", "Beside", "Its time", "Ratio", "Share of peak")
-LONG_RUN = 15  # seconds; such a job is timed once
+LONG_RUN = 10  # seconds
 
 
 @dataclass
@@ -85,9 +85,10 @@ def traced_run(job):
 
 
 def measure(job):
-    ours, memory = traced_run(job)
-    if ours < LONG_RUN:  # again, now that nothing is left to load or compile
-        memory, ours = traced_run(job)[1] if job.traced else 0, best_time(job.run)
+    elapsed, memory = traced_run(job)
+    if elapsed < LONG_RUN and job.traced:  # again, now that nothing is left to load or compile
+        memory = traced_run(job)[1]
+    ours = best_time(job.run)
     row = [job.name, seconds(ours), f"{memory / 1e6:,.1f} MB" if job.traced else ""]
     if job.peer_name:
         theirs = best_time(job.peer or (lambda: on_one_thread(job.run))) / job.peer_share

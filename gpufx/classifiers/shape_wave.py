@@ -12,12 +12,12 @@ from gpufx._inputs import Array, to_host
 from gpufx._parameters import check_integer
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.limits import chunk_size, require_memory
-from gpufx.backend.scheduler import map_chunks, worker_count
+from gpufx.backend.scheduler import map_chunks
 from gpufx.classifiers.base import SeriesClassifier
 from gpufx.features.base import channel_labels
 from gpufx.profiles import kernel_model, shapes, wavelets
 from gpufx.profiles.explanation import Evidence, explain
-from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, extract
+from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, extract, side_by_side
 from gpufx.profiles.kernel_model import Ridge, Scaling, learn_scaling
 
 if TYPE_CHECKING:
@@ -187,7 +187,11 @@ class ShapeWaveClassifier(SeriesClassifier):
             embedding,
             *map(backend.asarray, (self.landmarks_, self._norms)),
             size=chunk_size(
-                backend, count, size, work, multiple=min(256, -(-count // worker_count(backend)))
+                backend,
+                count,
+                size,
+                work,
+                multiple=max(side_by_side(backend, count, standard.length), min(count // 4, 128)),
             ),
             label="classifying",
         ):

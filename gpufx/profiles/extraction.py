@@ -57,14 +57,21 @@ def catalogue(n: int, views: tuple[Responder, ...]) -> list[Feature]:
     return describe(responses(cpu_backend(), np.zeros((1, n)), views))
 
 
+def side_by_side(backend: Backend, count: int, n: int) -> int:
+    """How many of `count` series of `n` samples to take at once, memory permitting."""
+    share = count if 2 * count * n < _CHUNK_SAMPLES else -(-count // worker_count(backend))
+    return min(max(_CHUNK_SAMPLES // n, 16), 512, share)
+
+
 def extract(backend: Backend, rows: Array, views: tuple[Responder, ...]) -> Array:
     """Float32 features (B, F) of standardised series (B, n)."""
     count, n = rows.shape
     what = f"the profile of a series of {n:,} samples"
     require_memory(backend, _SAMPLE_BYTES * n, what, "average the series down")
-    side_by_side = min(max(_CHUNK_SAMPLES // n, 16), 256, -(-count // worker_count(backend)))
     work = SAMPLE_OPERATIONS * n * len(views)
-    size = chunk_size(backend, count, _SAMPLE_BYTES * n + 200_000, work, multiple=side_by_side)
+    size = chunk_size(
+        backend, count, _SAMPLE_BYTES * n + 200_000, work, multiple=side_by_side(backend, count, n)
+    )
     return map_rows(backend, _extract, [rows], views, size=size, label="profiles")[0]
 
 

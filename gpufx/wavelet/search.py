@@ -110,7 +110,7 @@ def count_errors(
     shared = (labels, folds, terms.membership(padded, scales))
     work = search_operations((count, channels, n), scales)
     # A chunk's queries share the phase variance's lanes, and the time to add up its counts.
-    size = chunk_size(backend, count, 16 * count * channels * scales, work, multiple=16)
+    size = chunk_size(backend, count, 16 * count * channels * scales, work, multiple=32)
     joint = alone = None
     for _, (more_joint, more_alone) in map_chunks(
         backend,
@@ -155,7 +155,7 @@ def _count_chunk(
     )
     alone = xp.zeros((len(offsets), 2, k), dtype=xp.float32, device=device)
     count = labels.shape[0]
-    for some in pieces(len(queries), chunk_size(backend, 1, 16 * count * k, count * k * k)):
+    for some in pieces(len(queries), chunk_size(backend, 1, 6 * count * k, count * k * k)):
         gaps = terms.squared_gaps(backend, amplitudes[some, ...], training.amplitudes)
         tables: Any = terms.range_terms(backend, spread[some, ...], gaps, (members, members), -1)
         if copies is not None:  # equal series must tie exactly, however the products rounded

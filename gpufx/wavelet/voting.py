@@ -61,7 +61,7 @@ def count_votes(
         setting,
         (backend.asarray(members[0][order[:phased]]), backend.asarray(members[1][order])),
         backend.asarray(jury.offsets.T[:, :, None, None].astype(np.float32)),
-        size=chunk_size(backend, queries.shape[0], size, operations(jury, training), multiple=16),
+        size=chunk_size(backend, queries.shape[0], size, operations(jury, training), multiple=64),
         label="voting",
     )
     ballots = codes[to_host(neighbours)] + classes * np.arange(queries.shape[0])[:, None]
@@ -87,7 +87,7 @@ def _neighbours(
     xp, own = backend.xp, _signature(backend, queries, *setting)
     spread = terms.floored(backend, variances(backend, own.phases, training.phases))
     each, found = spread.shape[1] * offsets.shape[1], []
-    for some in pieces(queries.shape[0], chunk_size(backend, 1, 32 * each, 50 * each)):
+    for some in pieces(queries.shape[0], chunk_size(backend, 1, 4 * each, 50 * each)):
         gaps = terms.squared_gaps(backend, own.amplitudes[some, ...], training.amplitudes)
         phase, amplitude = terms.range_terms(backend, spread[some, ...], gaps, members, 0)
         phase += offsets[0, ...]
