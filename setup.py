@@ -5,5 +5,5 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["gpufx", "gpufx.*"]), "gpufx.kernels"],
     package_dir={"gpufx.kernels": "kernels"},
-    package_data={"gpufx": ["py.typed"], "gpufx.kernels": ["*.cu", "*.cuh"]},
+    package_data={"gpufx": ["py.typed", "*.pyi"], "gpufx.kernels": ["*.cu", "*.cuh"]},
 )

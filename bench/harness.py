@@ -50,7 +50,7 @@ def walks(*shape):
     return np.random.default_rng(sum(shape)).normal(size=shape).cumsum(axis=-1)
 
 
-def best_time(call, budget=0.6):
+def best_time(call, budget=1.0):
     """The least of as many runs as fit the budget. A single long run hides any warming up."""
     times = []
     while sum(times) < budget and len(times) < 200:

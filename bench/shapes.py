@@ -31,6 +31,7 @@ def composite_job(name, X, segments=6):
         return consistent(s) and np.all(s.error <= gpufx.segment(X, segments, "straight").error)
 
     some = X[:3]
+    dynp(X[:1, :20], 2)  # it loads ruptures
     return Job(
         f"`segment`, composite, {segments} segments, {name}",
         partial(gpufx.segment, X, segments),

@@ -70,7 +70,7 @@ def test_lengths_and_channels_after_a_fit(problem, estimator):
     apply = getattr(model, "predict", None) or model.transform
     with pytest.raises(ValueError, match="2 channels"):
         apply(np.stack([X, X], axis=1))
-    if type(model).__name__.startswith(("Structure", "Identity")) or "Features" in repr(model):
+    if "Structure" in repr(model) or "Features" in repr(model):
         assert apply(X[:, :25]).shape == apply(X).shape
     else:
         with pytest.raises(ValueError, match="length"):

@@ -7,6 +7,7 @@ from typing import Any
 from gpufx._inputs import Array
 from gpufx._parameters import check_integer, check_number
 from gpufx.backend import Backend
+from gpufx.backend.scheduler import pieces
 
 CELL_OPERATIONS = 5
 
@@ -33,8 +34,17 @@ def warped_distances(
     xp, device = backend.xp, backend.device
     if partners is None:
         partners = xp.arange(columns[1].shape[0], dtype=xp.int64, device=device)[None, :]
-    out = xp.empty((rows[1].shape[0], partners.shape[1]), dtype=xp.float64, device=device)
-    backend.dtw(*map(backend.asarray, (*rows, *columns, partners)), window, out)  # type: ignore[call-arg]
+    (count, channels, n), m = rows[0].shape, columns[0].shape[2]
+    work = CELL_OPERATIONS * count * channels * n * min(2 * window + 1 + abs(n - m), m)
+    sides, blocks = [backend.asarray(array) for array in (*rows, *columns)], []
+    # In pieces, so that an interrupted call stops soon even on long series.
+    for some in pieces(
+        partners.shape[1],
+        backend.lanes * math.ceil(backend.chunk_operations / work / backend.lanes),
+    ):
+        blocks.append(xp.empty((count, some.stop - some.start), dtype=xp.float64, device=device))
+        backend.dtw(*sides, backend.asarray(partners[:, some]), window, blocks[-1])  # type: ignore[call-arg]
+    out = blocks[0] if len(blocks) == 1 else xp.concat(blocks, axis=1)
     out **= 0.5
     return out
 
