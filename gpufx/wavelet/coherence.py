@@ -244,13 +244,14 @@ class Coherence:
         squared, phase = (one_series(values, series, 2) for values in (self.coherence, self.phase))
         periods = to_host(self.periods)
         clear = periods[:, None] <= to_host(self.coi)
-        weights = clear / np.maximum(clear.sum(axis=1, keepdims=True), 1)
+        counts = np.maximum(clear.sum(axis=1, keepdims=True), 1)
+        weights = clear / counts
         turn = np.angle((weights * squared * np.exp(1j * phase)).sum(axis=1))
         frame = pd.DataFrame({"period": periods, "coherence": (weights * squared).sum(axis=1)})
         frame = frame.assign(phase=turn, lag=turn * periods / (2 * math.pi))
         if significance is not None:
             above = squared > one_series(significance, series, 1)[:, None]
-            frame["significant"] = (weights * above).sum(axis=1)
+            frame["significant"] = (clear & above).sum(axis=1) / counts[:, 0]
         return frame[clear.any(axis=1)]
 
     def plot(
