@@ -4,7 +4,7 @@
 using Index = long long;
 
 // Declares a kernel and its block shape, which the launcher reads from here.
-#define KERNEL(name, x, y) extern "C" __global__ void __launch_bounds__((x) * (y)) name
+#define KERNEL(name, x, y) extern "C" __global__ void __launch_bounds__((x) * (y), 1) name
 
 [[maybe_unused]] constexpr int WARP = 32;
 [[maybe_unused]] constexpr unsigned ALL_LANES = 0xffffffffu;

@@ -4,7 +4,7 @@
 // Threads of a warp share their column series where they can, so that its loads are broadcasts.
 #include "common.cuh"
 
-constexpr int STRIP = 8;
+constexpr int STRIP = 12;
 
 struct Strip {
     double x[STRIP];         // channel 0 of the strip's rows
