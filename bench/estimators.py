@@ -77,6 +77,28 @@ def beside_aeon():
     yield from list(classifier_jobs(gpufx.NearestNeighborClassifier(), "aeon", peer))[:2]
 
 
+def helpers():
+    dtw, fft = map(gpufx.NearestNeighborClassifier, ("dtw", "fft"))
+    for count in SIZES:
+        X, y = problem(count)
+        gappy, k = np.where(X > 7, np.nan, X), count // 6
+        split = X[: 3 * k : 2], y[: 3 * k : 2], X[-k:], y[-k:]
+        for name, run, check in (
+            (
+                "chain_code_profile",
+                partial(gpufx.chain_code_profile, X),
+                lambda p: np.isclose(p.sum(), 1),
+            ),
+            ("fill_gaps", partial(gpufx.fill_gaps, gappy), lambda filled: filled.max() <= 7),
+            (
+                "sharpshooter_gains",
+                partial(gpufx.sharpshooter_gains, dtw, fft, *split, 2),
+                lambda g: min(g) > 0,
+            ),
+        ):
+            yield Job(f"`{name}`, {count:,} of 128", run, check)
+
+
 def readers():
     with tempfile.TemporaryDirectory() as folder:
         for count in SIZES:
@@ -107,4 +129,4 @@ def readers():
             )
 
 
-JOBS = [transformers, wafer, theses_classifiers, beside_aeon, readers]
+JOBS = [transformers, wafer, theses_classifiers, beside_aeon, helpers, readers]

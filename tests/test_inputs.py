@@ -186,7 +186,15 @@ def test_bad_parameters_are_named(options):
 
 @pytest.mark.parametrize(
     "options",
-    [{"voices": 0}, {"omega0": -1}, {"scales": [2, 0]}, {"scales": []}, {"dt": 0}, {"pad": "no"}],
+    [
+        {"voices": 0},
+        {"voices": 10**9},
+        {"omega0": -1},
+        {"scales": [2, 0]},
+        {"scales": []},
+        {"dt": 0},
+        {"pad": "no"},
+    ],
 )
 def test_bad_wavelet_parameters_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -143,6 +143,12 @@ def test_white_noise_is_one_constant():
         )
 
 
+def test_the_flicker_of_a_coarse_sensor_is_noise(backend):
+    levels = np.repeat([20, 23], 150) + 0.3 * np.random.default_rng(0).normal(size=300)
+    assert gpufx.segment(levels.round()).ends.tolist() == [150, 300]
+    assert gpufx.segment(np.arange(100) == 40, shape="constant").ends.tolist() == [40, 41, 100]
+
+
 def test_clear_changes_get_their_count_and_shapes():
     rng, right = np.random.default_rng(6), 0
     for _ in range(200):

@@ -58,7 +58,7 @@ def _distinct_best(evidence: Evidence, top: int) -> list[tuple[int, float, np.nd
     """Coordinates by falling score, each with its class means."""
     weights = np.concatenate([scaling.weight for scaling in evidence.scalings])
     order = np.argsort(-weights, kind="stable")[: max(_CANDIDATES, 20 * top)]
-    order = order[weights[order] > 0]
+    order = order[weights[order] > 1e-3]
     values = evidence.points[:, order].astype(np.float64)
     means = np.array([values[evidence.codes == c].mean(axis=0) for c in np.unique(evidence.codes)])
     inside = values - means[evidence.codes]

@@ -11,6 +11,7 @@ from gpufx.structure.shapes import PARAMETER_COUNTS
 _PARAMETER_CHARGE = 1.5
 _BREAK_CHARGE = 1.5
 _OUTLIER = 4.0  # deviations past which a difference is a change, not noise
+_FEWEST_BLIPS = 4
 _MEDIAN_TO_DEVIATION = 1.4826
 
 
@@ -40,4 +41,15 @@ def _noise_variance(backend: Backend, y: Array, lengths: Array) -> Array:
     median = xp.take_along_axis(ordered, middle[:, None], axis=1)
     kept = xp.astype(inside & (bends <= _OUTLIER * _MEDIAN_TO_DEVIATION * median), xp.float64)
     count = xp.sum(kept, axis=1)
-    return xp.sum(kept * bends**2, axis=1) / xp.where(count > 0, count, 1.0)
+    variance = xp.sum(kept * bends**2, axis=1) / xp.where(count > 0, count, 1.0)
+    return xp.where(median[:, 0] > 0, variance, _flicker_variance(backend, y, inside))
+
+
+def _flicker_variance(backend: Backend, y: Array, inside: Array) -> Array:
+    """The noise of coarse readings that mostly repeat: their one-sample blips, if many."""
+    xp, n = backend.xp, y.shape[1]
+    heights = xp.abs(y[:, 1 : n - 1] - y[:, 2:])
+    blips = inside & (y[:, : n - 2] == y[:, 2:]) & (heights > 0)
+    count, total = (xp.sum(xp.astype(mask, xp.float64), axis=1) for mask in (blips, inside))
+    resolution = xp.min(xp.where(blips, heights, 2.0), axis=1)
+    return xp.where(count >= _FEWEST_BLIPS, 2 * resolution**2 * count / (total + 2), 0.0)

@@ -9,12 +9,12 @@ import numpy as np
 
 from gpufx._inputs import Array, as_backend_array, one_series, to_host
 from gpufx._parameters import check_integer, check_number
-from gpufx.backend import Backend, place
-from gpufx.backend.limits import chunk_size, require_memory
+from gpufx.backend import place
+from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import map_rows
-from gpufx.wavelet import red_noise
+from gpufx.wavelet import red_noise, smoothing
 from gpufx.wavelet.cross import as_pair, time_lag
-from gpufx.wavelet.filter_bank import FilterBank, centre
+from gpufx.wavelet.filter_bank import FilterBank
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0
 from gpufx.wavelet.transform import angle
 
@@ -22,11 +22,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_TRANSFORMS = 6  # a pair's cost, in complex FFTs a scale
-_CELL_BYTES = 64
-# Smoothing leaves rounding of about this share of a scale's largest power; below it, and below
-# the transform's own rounding, there is nothing to be coherent with.
-_SMOOTHING_NOISE, _TRANSFORM_NOISE = 1e-12, 1e-26
 _SAMPLED_TIMES = 128  # of each surrogate and scale; neighbours add little, as they are smoothed
 
 
@@ -66,106 +61,24 @@ def coherence(
     left, right, shape = as_pair(x, y)
     *leading, n = shape
     bank, count = FilterBank.checked(n, voices, omega0, scales, dt, pad), math.prod(leading)
-    boxcar = _boxcar(bank.scales, check_number("octaves", octaves, zero=True))
-    with place(x, left, _TRANSFORMS * bank.operations(count)) as placement:
+    boxcar = smoothing.boxcar_weights(bank.scales, check_number("octaves", octaves, zero=True))
+    with place(x, left, smoothing.TRANSFORMS * bank.operations(count)) as placement:
         backend, xp = placement.backend, placement.backend.xp
         what = f"the coherence of {count:,} pairs of {n:,} samples at {len(bank.scales)} scales"
-        size = (24 * count + _CELL_BYTES) * len(bank.scales) * n
+        size = (24 * count + smoothing.CELL_BYTES) * len(bank.scales) * n
         require_memory(backend, size, what, "use fewer voices or pairs")
-        pair = [_standardise(backend, backend.asarray(series), shape) for series in (left, right)]
-        size = _pairs_per_chunk(backend, bank, count)
-        maps = map_rows(backend, _coherence, pair, bank, boxcar, size=size, label="coherence")
+        pair = [
+            smoothing.standardise(backend, backend.asarray(series), shape)
+            for series in (left, right)
+        ]
+        size = smoothing.pairs_per_chunk(backend, bank, count)
+        maps = map_rows(
+            backend, smoothing.smoothed_ratio, pair, bank, boxcar, size=size, label="coherence"
+        )
         arrays = [xp.reshape(array, (*leading, *array.shape[1:])) for array in maps]
         lags = np.stack([to_host(red_noise.moments(series)[1]) for series in pair], axis=-1)
         arrays += [bank.scales, bank.periods, bank.coi, lags.reshape(*leading, 2)]
         return Coherence(bank, boxcar, *map(placement.export, arrays))
-
-
-def _standardise(backend: Backend, series: Array, shape: tuple[int, ...]) -> Array:
-    xp = backend.xp
-    centred, _ = centre(backend, series)
-    largest = xp.max(xp.abs(centred), axis=-1, keepdims=True)
-    scaled = centred / xp.where(largest > 0, largest, 1.0)
-    return xp.reshape(xp.broadcast_to(scaled, shape), (-1, shape[-1]))
-
-
-def _boxcar(scales: np.ndarray, octaves: float) -> np.ndarray:
-    """(S, S) weights: how much of each scale's cell on the log axis a scale's window covers."""
-    levels, owner = np.unique(np.log2(scales), return_inverse=True)
-    if len(levels) == 1 or octaves == 0:
-        return np.eye(len(scales))
-    outer = np.r_[2 * levels[0] - levels[1], levels, 2 * levels[-1] - levels[-2]]
-    edges, centres = (outer[1:] + outer[:-1]) / 2, levels[:, None]
-    overlap = np.minimum(edges[1:], centres + octaves / 2) - np.maximum(
-        edges[:-1], centres - octaves / 2
-    )
-    return np.maximum(overlap / octaves, 0)[np.ix_(owner, owner)]
-
-
-def _pairs_per_chunk(backend: Backend, bank: FilterBank, count: int) -> int:
-    cells = len(bank.scales) * bank.n
-    return chunk_size(backend, count, _CELL_BYTES * cells, _TRANSFORMS * bank.operations(1))
-
-
-def _smoothed_in_time(backend: Backend, x: Array, y: Array, bank: FilterBank) -> Array:
-    """(B, 4, S, n): both powers, and the real and imaginary cross terms, each over the scale."""
-    xp, (count, n), scales = backend.xp, x.shape, to_host(bank.scales)
-    bank = bank._replace(scales=scales)
-    spectra = bank.spectrum(backend, x), bank.spectrum(backend, y)
-    omega = backend.asarray(2 * math.pi * np.fft.rfftfreq(bank.size))
-    fields = xp.empty((count, 4, len(scales), n), dtype=xp.float64, device=backend.device)
-
-    def fill(pairs: slice, some: slice) -> None:
-        wx, wy = (bank.coefficients(backend, each[pairs, :], some) for each in spectra)
-        a, b, c, d = xp.real(wx), xp.imag(wx), xp.real(wy), xp.imag(wy)
-        raw = xp.stack([a * a + b * b, c * c + d * d, a * c + b * d, b * c - a * d], axis=1)
-        s = backend.asarray(scales[some])[:, None]
-        spectrum = bank.spectrum(backend, raw)
-        spectrum *= xp.exp(xp.maximum(-0.5 * (s * omega) ** 2, -80.0)) / s
-        fields[pairs, :, some, :] = backend.fft.irfft(spectrum, n=bank.size)[..., :n]
-
-    bank.for_tiles(backend, count, 128, fill)
-    return fields
-
-
-def _coherence(
-    backend: Backend, x: Array, y: Array, bank: FilterBank, boxcar: Array
-) -> tuple[Array, Array]:
-    """Squared coherence (B, S, n), and the smoothed cross terms (B, 2, S, n)."""
-    xp, weights = backend.xp, to_host(boxcar)
-    fields = _smoothed_in_time(backend, x, y, bank)
-    squared, cross = xp.empty_like(fields[:, 0, ...]), xp.empty_like(fields[:, 2:, ...])
-
-    def fill(pairs: slice, some: slice) -> None:
-        near = np.flatnonzero(weights[some].any(axis=0))
-        window = slice(int(near[0]), int(near[-1]) + 1)
-        smooth = backend.matmul(backend.asarray(weights[some, window]), fields[pairs, :, window, :])
-        powers, terms = smooth[:, :2, ...], smooth[:, 2:, ...]
-        floor = _SMOOTHING_NOISE * xp.max(powers, axis=-1, keepdims=True) + _TRANSFORM_NOISE
-        powers = xp.where(powers > floor, powers, math.inf)
-        ratio = xp.sum(terms * terms, axis=1) / xp.prod(powers, axis=1)
-        squared[pairs, some, :], cross[pairs, :, some, :] = xp.minimum(ratio, 1.0), terms
-
-    bank.for_tiles(backend, x.shape[0], 128, fill)
-    return squared, cross
-
-
-def _surrogate_values(
-    backend: Backend,
-    indices: range,
-    seed: int,
-    lags: Any,
-    bank: FilterBank,
-    boxcar: Array,
-    cells: Array,
-) -> tuple[Array]:
-    xp = backend.xp
-    rngs = [np.random.default_rng([seed, index]) for index in indices]
-    noise = [np.stack([red_noise.surrogate(rng, lag, bank.n) for rng in rngs]) for lag in lags]
-    x, y = (_standardise(backend, backend.asarray(each), each.shape) for each in noise)
-    squared, _ = _coherence(backend, x, y, bank, boxcar)
-    sampled = xp.take(xp.reshape(squared, (len(indices), -1)), cells, axis=1)
-    return (xp.reshape(sampled, (len(indices), boxcar.shape[0], -1)),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,19 +126,19 @@ class Coherence:
         margin = np.minimum(np.ceil(math.sqrt(2) * bank.scales), (bank.n - 1) // 2)
         times = np.linspace(margin, bank.n - 1 - margin, min(_SAMPLED_TIMES, bank.n), axis=1)
         cells = (np.rint(times).astype(np.int64) + bank.n * np.arange(scales)[:, None]).ravel()
-        work = _TRANSFORMS * bank.operations(count * len(distinct))
+        work = smoothing.TRANSFORMS * bank.operations(count * len(distinct))
         with place(self.coherence, as_backend_array(self.coherence), work) as placement:
             backend, xp, levels = placement.backend, placement.backend.xp, []
             what = f"the coherence of {count:,} surrogates"
             require_memory(backend, 24 * count * len(cells), what, "use fewer surrogates")
             shared = bank, backend.asarray(self._boxcar), backend.asarray(cells)
             how: dict[str, Any] = {
-                "size": _pairs_per_chunk(backend, bank, count),
+                "size": smoothing.pairs_per_chunk(backend, bank, count),
                 "label": "surrogates",
             }
             for pair in distinct.tolist():
                 (values,) = map_rows(
-                    backend, _surrogate_values, [range(count)], seed, pair, *shared, **how
+                    backend, smoothing.surrogate_values, [range(count)], seed, pair, *shared, **how
                 )
                 pooled = xp.reshape(xp.permute_dims(values, (1, 0, 2)), (scales, -1))
                 rank = int(level * pooled.shape[1])

@@ -10,6 +10,7 @@ from gpufx._inputs import Array, namespace, to_host
 from gpufx._parameters import check_integer, check_number
 
 DEFAULT_OMEGA0 = 2 * math.pi
+MAX_SCALES = 4096
 
 
 def check_scales(n: int, voices: int, scales: Any, omega0: float) -> np.ndarray:
@@ -21,11 +22,14 @@ def check_scales(n: int, voices: int, scales: Any, omega0: float) -> np.ndarray:
             f"wavelets need at least 2 samples a series, got n_features={n} on the last axis"
         )
     if scales is None:
-        return 2 * 2 ** (np.arange(((n - 1).bit_length() - 1) * voices + 1) / voices)
+        count = ((n - 1).bit_length() - 1) * voices + 1
+        if count > MAX_SCALES:
+            raise ValueError(f"voices={voices} gives {count:,} scales; the limit is {MAX_SCALES:,}")
+        return 2 * 2 ** (np.arange(count) / voices)
     values = np.atleast_1d(to_host(scales))
-    valid = values.ndim == 1 and values.size and values.dtype.kind in "iuf"
+    valid = values.ndim == 1 and 0 < values.size <= MAX_SCALES and values.dtype.kind in "iuf"
     if not (valid and np.all((values > 0) & (values < np.inf))):
-        raise ValueError(f"scales must be a sequence of positive numbers, got {scales!r}")
+        raise ValueError(f"scales must be 1 to {MAX_SCALES:,} positive numbers, got {scales!r}")
     return values.astype(np.float64)
 
 

@@ -9,7 +9,7 @@
 
 #define __global__
 #define __device__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #ifdef __SANITIZE_ADDRESS__  // it guards no variable that has a section of its own
 #define __shared__ static
 #else
