@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.model_selection import PredefinedSplit, train_test_split
 
 import gpufx
 from bench.experiments.common import options, resume
@@ -18,7 +18,9 @@ def run(name):
     X_train, X_test, y_train, y_test = train_test_split(
         X, y, test_size=1 / 3, stratify=y, random_state=0
     )
-    shared = {"selection": "best", "cv": StratifiedKFold(10, shuffle=True, random_state=0)}
+    # Dealing the shuffled series out by class stratifies even classes of fewer than ten.
+    folds = np.argsort(np.argsort(y_train, kind="stable")) % 10
+    shared = {"selection": "best", "cv": PredefinedSplit(folds)}
     both = gpufx.CWSClassifier([math.pi * k for k in (1, 2, 3)], range(1, 8), **shared).fit(
         X_train, y_train
     )
