@@ -57,6 +57,7 @@ def test_a_log_as_people_save_it(saved, text):
     ("text", "values", "index"),
     [
         ("5\n3\n4\n", [[5], [3], [4]], [0, 1, 2]),
+        ("Tank 2 log\nflow rate (l/s)\n5\n3\n4\n", [[5], [3], [4]], [0, 1, 2]),
         ("NaN\n3\n4\n", [[np.nan], [3], [4]], [0, 1, 2]),
         ('level\n5\n""\n4\n', [[5], [np.nan], [4]], [0, 1, 2]),
         ("Title\nlevel\n5,5\n3,25\n4\n", [[5.5], [3.25], [4]], [0, 1, 2]),
@@ -143,6 +144,16 @@ def test_one_data_set_in_every_layout(saved, text, packed):
         and y.tolist() == [1, 2]
         and y.dtype == np.int64
     )
+
+
+def test_arff_with_several_channels(saved):
+    inner = "".join(f"@attribute t{i} numeric\n" for i in range(3))
+    head = f"@relation r\n@attribute x relational\n{inner}@end x\n@attribute y {{a,b}}\n@data\n"
+    X, y = gpufx.read_dataset(saved(head + "'1,2,3\\n4,5,6',a\n'7,8,9\\n1,1,1',b\n"))
+    assert X.tolist() == [[[1, 2, 3], [4, 5, 6]], [[7, 8, 9], [1, 1, 1]]] and y.tolist() == [
+        "a",
+        "b",
+    ]
 
 
 def test_word_labels_keep_the_first_row(saved):

@@ -18,8 +18,10 @@ def key_word(name: str) -> str:
     return "".join(re.findall(r"[^\W\d_]+", name.lower())[:1])
 
 
-def find_header(rows: list[Row], width: int, header: bool | None) -> tuple[int, Row | None]:
-    """The first row of data, and the column names above it."""
+def find_header(
+    rows: list[Row], width: int, header: bool | None, spaced: bool
+) -> tuple[int, Row | None]:
+    """The first row of data, and the column names above it. `spaced` rows were cut at spaces."""
     if header is False:
         return 0, None
     body = [row for row in rows[len(rows) // 2 :][-SAMPLE:] if len(row) == width]
@@ -43,6 +45,8 @@ def find_header(rows: list[Row], width: int, header: bool | None) -> tuple[int, 
             break
     if header and names is None:
         return start + 1, rows[start]
+    if names and width == 1 and len(names) > 1 and spaced:
+        names = [" ".join(names)]
     if names and len(names) == width - 1:  # R gives the row names' column no name
         names = ["", *names]
     return start, names

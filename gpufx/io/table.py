@@ -77,7 +77,7 @@ def parse_table(text: str, sep: str | None, decimal: str | None, header: bool | 
     remark = [_split(0, numbered.pop(0)[1].lstrip("# "), sep)] if first else []
     lines, rows = [i for i, _ in numbered], [_split(*pair, sep) for pair in numbered]
     width = Counter(map(len, rows[-SAMPLE:][::-1])).most_common(1)[0][0]
-    start, names = find_header(rows, width, header)
+    start, names = find_header(rows, width, header, spaced=sep == " ")
     if names is None and header is not False and remark and len(remark[0]) == width:
         names = remark[0] if all(map(is_text, remark[0])) else None
     if start == len(rows):
