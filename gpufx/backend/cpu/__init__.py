@@ -66,7 +66,9 @@ class CpuBackend:
         return simd.empty_aligned(math.prod(shape)).reshape(shape)
 
     def matmul(self, left: Array, right: Array) -> Array:
-        if left.shape[-2] * left.shape[-1] * right.shape[-1] <= _UNTHREADED_PRODUCT:
+        # BLAS threads even small products with a vector, and its rounding follows its threads.
+        rows, columns = left.shape[-2], right.shape[-1]
+        if min(rows, columns) > 1 and rows * left.shape[-1] * columns <= _UNTHREADED_PRODUCT:
             return left @ right
         # BLAS has one thread setting a process: the first product in lowers it, the last restores.
         with self._lock:
