@@ -22,9 +22,10 @@ _PROGRESS_DELAY = 2.0
 
 
 def thread_count() -> int:
-    from numba import config  # follows CPU affinity, and the cap that joblib gives its workers
+    import numba
 
-    cores = int(config.NUMBA_NUM_THREADS)
+    config: Any = numba.config  # its attributes are made at run time
+    cores = int(config.NUMBA_NUM_THREADS)  # follows CPU affinity, and joblib's cap on its workers
     n_jobs = setting("n_jobs") or -1
     return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 

@@ -11,16 +11,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     models,
     register_jitable,
     register_model,
     type_callable,
 )
+
+# Callers leave out an intrinsic's first parameter, which Numba's annotations do not express.
+intrinsic: Any = extending.intrinsic
 
 DOUBLES, FLOATS = 8, 16
 _FUSE = ("contract",)
@@ -62,7 +64,7 @@ def _spread(context: Any, builder: Any, value: Any, source: Any, vector: Vector)
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
+    if not isinstance(index_type, types.Integer):
         parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
     else:
         parts = zip([args[1]], [index_type], strict=True)
