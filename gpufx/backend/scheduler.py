@@ -14,6 +14,7 @@ from typing import Any
 
 from gpufx._config import setting
 from gpufx._inputs import Array
+from gpufx.backend import blas
 from gpufx.backend.protocol import Backend
 
 # Set inside a pool thread: nested work runs in line, and stops when its caller has given up.
@@ -191,15 +192,17 @@ def _run_on_threads(run: Callable[[slice], Any], chunks: list[slice], workers: i
         return chunk, run(chunk)
 
     running: deque[Any] = deque()
-    try:
-        for chunk in chunks:
-            running.append(_pool(workers).submit(copy_context().run, work, chunk))
-            if len(running) == 2 * workers:
+    # Held here, as only the caller's thread can lower a limit that the user has set around us.
+    with blas.one_thread:
+        try:
+            for chunk in chunks:
+                running.append(_pool(workers).submit(copy_context().run, work, chunk))
+                if len(running) == 2 * workers:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        abandoned.set()
+        finally:
+            abandoned.set()
 
 
 @cache

@@ -1,15 +1,18 @@
 """Kernel ridge regression on profile features, each weighted by how well it separates classes."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufx._inputs import Array, to_host
-from gpufx.backend import Backend
+from gpufx.backend import Backend, blas
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_chunks, map_symmetric
 
 _PENALTIES = np.geomspace(1e-3, 1, 4)  # times the kernel's variance
+# Below this many landmarks BLAS gains little from threads, and on a busy machine loses tenfold.
+_THREADED_LANDMARKS = 1000
 _CONSTANT = 1e-6  # a feature that varies less is rounding
 
 
@@ -102,6 +105,11 @@ class Ridge:
 
     def __init__(self, kernel: np.ndarray, codes: np.ndarray, classes: int) -> None:
         self._targets = np.eye(classes) - 1 / classes
+        self._moments = self._products = np.zeros(())
+        with blas.one_thread if len(kernel) < _THREADED_LANDMARKS else nullcontext():
+            self._solve(kernel, codes)
+
+    def _solve(self, kernel: np.ndarray, codes: np.ndarray) -> None:
         targets = self._targets[codes]
         values, vectors = np.linalg.eigh(kernel)
         values, turned, least = np.maximum(values, 0), vectors.T @ targets, np.inf
@@ -109,16 +117,11 @@ class Ridge:
             weights = vectors @ (turned / (values + penalty)[:, None])
             misses = weights / (vectors**2 @ (1 / (values + penalty)))[:, None]
             if (error := np.sum(misses**2)) < least:
-                least, self.weights, self._penalty, left_out = (
-                    error,
-                    weights,
-                    penalty,
-                    targets - misses,
-                )
+                least, left_out = error, targets - misses
+                self.weights, self._penalty = weights, penalty
         self.sharpness = _sharpness(left_out, codes)
         kept = values > 1e-6 * values[-1]
         self._basis = vectors[:, kept] / np.sqrt(values[kept])
-        self._moments = self._products = np.zeros(())
 
     def observe(self, kernel: np.ndarray, codes: np.ndarray) -> None:
         """Take in training series by their kernel rows, when there are more than the landmarks."""

@@ -1,8 +1,6 @@
 """The "numpy" backend: NumPy arrays, SciPy's FFT, and loops that Numba compiles."""
 
 import math
-import os
-import threading
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
@@ -10,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpufx._inputs import Array, to_host
+from gpufx.backend import blas
 from gpufx.backend.cpu import (
     dtw,
     exponential_costs,
@@ -35,11 +34,6 @@ class CpuBackend:
     chunk_bytes = 4 << 20
     chunk_operations = 4e9
     threaded = True
-
-    def __init__(self) -> None:
-        self._forget_products()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget_products)
 
     @property
     def fft(self) -> Any:
@@ -70,24 +64,11 @@ class CpuBackend:
         rows, columns = left.shape[-2], right.shape[-1]
         if min(rows, columns) > 1 and rows * left.shape[-1] * columns <= _UNTHREADED_PRODUCT:
             return left @ right
-        # BLAS has one thread setting a process: the first product in lowers it, the last restores.
-        with self._lock:
-            if not self._products:
-                self._limit = _blas().limit(limits=1)
-            self._products += 1
-        try:
+        with blas.one_thread:
             return left @ right
-        finally:
-            with self._lock:
-                self._products -= 1
-                if not self._products:
-                    self._limit.restore_original_limits()
 
     def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
         return self.fft.ifft(spectra, axis=axis, overwrite_x=True)
-
-    def _forget_products(self) -> None:
-        self._lock, self._products = threading.Lock(), 0
 
     line_costs = staticmethod(line_costs.line_costs)
     sinusoid_costs = staticmethod(sinusoid_costs.sinusoid_costs)
@@ -100,10 +81,3 @@ class CpuBackend:
     phase_variance = staticmethod(phase_variance.phase_variance)
     dtw = staticmethod(dtw.dtw)
     range_search = staticmethod(range_search.range_search)
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
