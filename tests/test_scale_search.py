@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from sklearn import model_selection
 
 import gpufx
+from gpufx._inputs import to_host
+from gpufx.backend.constants import EXCLUDED, OTHER_CLASS
 from tests import signals
 from tests.reference import wavelets
 
@@ -30,6 +32,37 @@ def test_matches_brute_force(backend, seed, shape, kind, offset):
     result = gpufx.scale_search(X, y, kind=kind, offset=offset)
     assert result.ranges.tolist() == [list(span) for span in wavelets.ranges(len(result.scales))]
     assert_within_bounds(result, X, y, np.arange(len(y)), kind=kind, offset=offset)
+
+
+@settings(max_examples=60)
+@given(
+    seed=signals.seeds,
+    candidates=st.integers(2, 150),
+    disorder=st.sampled_from([0, 1e-7, 0.01, 1]),
+    size=st.sampled_from([1e-15, 1e-9, 1, 1e7]),
+    levels=st.sampled_from([3, 30, 10**9]),
+    offset=st.sampled_from([0, 1e-9, 2]),
+)
+def test_dropping_losers_changes_no_count(
+    backend, seed, candidates, disorder, size, levels, offset
+):
+    # Ranges rank the candidates more or less alike; few levels give zeros and ties.
+    rng, shape = np.random.default_rng(seed), (2, 2, candidates, 32)
+    tables = rng.integers(0, levels, (*shape[:3], 1)) / levels * rng.uniform(1, 9, 32)
+    cwpv, cwed = (size * tables * (1 + disorder * rng.random(shape))).astype(np.float32)
+    roles = rng.integers(0, 3, shape[1:3]).astype(np.int32)
+    roles[:, -1] = rng.integers(1, 3, 2)
+    joint, alone = (backend.asarray(np.zeros(s, np.float32)) for s in ((2, 32, 16), (2, 32)))
+    backend.range_search(*map(backend.asarray, (cwpv, cwed, roles)), float(offset), joint, alone)
+
+    def errors(distances):  # (..., queries, candidates)
+        nearest = np.where(roles == EXCLUDED, np.inf, distances).argmin(axis=-1)
+        return np.sum(roles[[0, 1], nearest] == OTHER_CLASS, axis=-1)
+
+    terms = np.moveaxis([cwpv, cwed], -1, 1)
+    rows, columns = terms + np.float32(offset)
+    np.testing.assert_array_equal(np.hstack(to_host(joint)), errors(rows[:, None] * columns))
+    np.testing.assert_array_equal(to_host(alone), errors(terms))
 
 
 def test_folds_across_tiles(chunking):

@@ -21,6 +21,8 @@ from gpufx.wavelet.variance import PAIR_OPERATIONS, variances
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_STARTS_TOGETHER = 4
+
 
 def scale_search(
     X: Any,
@@ -106,7 +108,9 @@ def count_errors(
     count, channels, scales, n = training.phases.shape
     ranges = terms.all_ranges(scales)
     k = len(ranges)
-    padded = np.pad(ranges, ((0, -k % RANGE_BLOCK), (0, 0)), mode="edge")
+    # Ranges with a like start and end lie together, as the CPU's bounds need.
+    order = np.lexsort((ranges[:, 1], ranges[:, 0] // _STARTS_TOGETHER))
+    padded = np.pad(ranges[order], ((0, -k % RANGE_BLOCK), (0, 0)), mode="edge")
     shared = (labels, folds, terms.membership(padded, scales))
     work = search_operations((count, channels, n), scales)
     # A chunk's queries share the phase variance's lanes, and the time to add up its counts.
@@ -130,7 +134,9 @@ def count_errors(
             alone += more_alone
     assert joint is not None and alone is not None
     joint = xp.reshape(xp.permute_dims(joint, (0, 2, 1, 3)), (len(offsets), len(padded), -1))
-    return xp.astype(joint[:, :k, :k], xp.float64), xp.astype(alone[0, :, :k], xp.float64)
+    back = backend.asarray(np.argsort(order))
+    joint = xp.take(xp.take(joint, back, axis=1), back, axis=2)
+    return xp.astype(joint, xp.float64), xp.astype(xp.take(alone[0, ...], back, axis=1), xp.float64)
 
 
 def _count_chunk(

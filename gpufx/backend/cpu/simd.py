@@ -147,6 +147,41 @@ def any_lane(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def lane_bits(_: Any, mask: Any) -> Any:
+    """An integer whose bit i is lane i of the mask."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+def _across_lanes(reduction: str) -> Any:
+    """Make a reduction for lanes that are not negative, whose bits order as integers do."""
+
+    def typer(_: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            bits = _as_bits(builder, args[0])
+            name = f"llvm.vector.reduce.{reduction}.v{vector.lanes}i{bits.type.element.width}"
+            kind = ir.FunctionType(bits.type.element, [bits.type])
+            reduce = cgutils.get_or_insert_function(builder.module, kind, name)
+            return builder.bitcast(builder.call(reduce, [bits]), args[0].type.element)
+
+        return vector.element(vector), generate
+
+    return intrinsic(typer)
+
+
+least_lane, greatest_lane = _across_lanes("smin"), _across_lanes("smax")
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     vector = Vector(types.float64 if mask.lanes == DOUBLES else types.float32)
 
