@@ -36,14 +36,15 @@ def signature(
     cells = len(scales) * n
     require_memory(
         backend,
-        cells * (count * channels * (4 if kind == "wrapped" else 8) + 48),
+        cells * (count * channels * (4 if kind == "wrapped" else 8) + 56),
         f"the phases of {count * channels:,} series of {n:,} samples at {len(scales)} scales",
         "use fewer voices or series",
     )
     # Each filter is brought to a peak of 1, or the phases of the largest scales would underflow.
     logs = log_filters(scales, omega0, n)
     peaks = logs.max(axis=1)
-    filters = np.exp(np.maximum(logs - peaks[:, None], -100))
+    filters = np.zeros((len(scales), n), np.complex128)
+    filters[:, 1 : n // 2 + 1] = np.exp(np.maximum(logs - peaks[:, None], -100))
     gains = 2 * np.exp(peaks) / np.sqrt(scales)
     phases, amplitudes = map_rows(
         backend,
@@ -70,15 +71,13 @@ def as_kind(backend: Backend, wrapped: Signature, kind: str) -> Signature:
 
 def _transform(backend: Backend, rows: Array, filters: Array, gains: Array, kind: str) -> Signature:
     xp, device = backend.xp, backend.device
-    (count, n), (scales, half) = rows.shape, filters.shape
+    (count, n), scales = rows.shape, filters.shape[0]
     # The backends' noise floor is a share of the norm, so the norm becomes 1.
     largest = xp.max(xp.abs(rows), axis=1, keepdims=True)
     largest = xp.where(largest > 0, largest, 1.0)
     norm = largest * xp.sqrt(xp.sum((rows / largest) ** 2, axis=1, keepdims=True))
-    spectrum = backend.fft.rfft(rows / xp.where(norm > 0, norm, 1.0))
-    filtered = xp.zeros((count, scales, n), dtype=xp.complex128, device=device)
-    filtered[..., 1 : half + 1] = spectrum[:, None, 1:] * filters
-    coefficients = backend.inverse_fft(xp.reshape(filtered, (-1, n)))
+    spectrum = backend.fft.fft(xp.astype(rows / xp.where(norm > 0, norm, 1.0), xp.complex128))
+    coefficients = backend.inverse_fft(xp.reshape(spectrum[:, None, :] * filters, (-1, n)))
     phases = xp.empty((count * scales, n), dtype=xp.int32, device=device)
     moduli = xp.empty(count * scales, dtype=xp.float64, device=device)
     backend.polar(backend.asarray(coefficients), phases, moduli)

@@ -1,4 +1,4 @@
-"""Wrapped phase variance. Lanes are 16 rows, against three columns at a time."""
+"""Wrapped phase variance. Lanes are 16 rows, against two columns: a third spills registers."""
 
 from typing import Any
 
@@ -7,7 +7,16 @@ import numpy as np
 from gpufx._inputs import Array
 from gpufx.backend.constants import PHASE_RUN, RADIANS_PER_UNIT
 from gpufx.backend.cpu.jit import helper, loop
-from gpufx.backend.cpu.simd import FLOATS, add_widened, empty_aligned, load, peek, splat, to_float32
+from gpufx.backend.cpu.simd import (
+    FLOATS,
+    add_widened,
+    empty_aligned,
+    load,
+    peek,
+    prefetch,
+    splat,
+    to_float32,
+)
 
 _SAMPLES = 4 * PHASE_RUN  # a panel of rows stays in the first-level cache
 _COLUMNS = 384
@@ -17,7 +26,7 @@ _COLUMNS = 384
 def phase_variance(rows: Array, columns: Array, out: Array) -> None:
     row_count, scales, n = rows.shape
     panel = empty_aligned(_SAMPLES * FLOATS, np.int32).reshape(_SAMPLES, FLOATS)
-    sums = np.empty((_COLUMNS + 2, 2, FLOATS))
+    sums = np.empty((_COLUMNS + 1, 2, FLOATS))
     results = np.empty((_COLUMNS, scales, FLOATS), np.float32)
     factor = RADIANS_PER_UNIT**2 / (n - 1)
     for top in range(0, row_count, FLOATS):
@@ -25,21 +34,20 @@ def phase_variance(rows: Array, columns: Array, out: Array) -> None:
         for left in range(0, len(columns), _COLUMNS):
             width = min(_COLUMNS, len(columns) - left)
             for s in range(scales):
-                sums[: width + 2] = 0.0
+                sums[: width + 1] = 0.0
                 for begin in range(0, n, _SAMPLES):
                     span = min(_SAMPLES, n - begin)
                     for i in range(height):
                         for t in range(span):
                             panel[t, i] = peek(rows, (top + i, s, begin + t))
-                    for j in range(0, width, 3):
-                        three = left + j, left + min(j + 1, width - 1), left + min(j + 2, width - 1)
-                        totals = _run_sums(panel, columns, three, s, begin, 0, min(PHASE_RUN, span))
+                    for j in range(0, width, 2):
+                        two = left + j, left + min(j + 1, width - 1)
+                        totals = _run_sums(panel, columns, two, s, begin, 0, min(PHASE_RUN, span))
                         for run in range(PHASE_RUN, span, PHASE_RUN):
                             end = min(run + PHASE_RUN, span)
-                            totals = _add(
-                                totals, _run_sums(panel, columns, three, s, begin, run, end)
-                            )
-                        for k in range(6):
+                            more = _run_sums(panel, columns, two, s, begin, run, end)
+                            totals = _add(totals, more)
+                        for k in range(4):
                             add_widened(sums, (j + k // 2, k % 2, 0), totals[k])
                 for j in range(width):
                     for i in range(FLOATS):
@@ -53,21 +61,23 @@ def phase_variance(rows: Array, columns: Array, out: Array) -> None:
 
 @helper
 def _run_sums(
-    panel: Array, columns: Array, three: Any, s: int, begin: int, run: int, end: int
+    panel: Array, columns: Array, two: Any, s: int, begin: int, run: int, end: int
 ) -> Any:
-    """The sum of the differences and of their squares, for each of `three` columns."""
-    sum1 = sum2 = sum3 = squares1 = squares2 = squares3 = splat(np.float32(0))
+    """The sum of the differences and of their squares, for each of `two` columns."""
+    sum1 = sum2 = squares1 = squares2 = splat(np.float32(0))
+    # The next columns lie too far off for the processor to guess.
+    for t in range(begin + run, begin + run + PHASE_RUN, FLOATS):
+        prefetch(columns, (two[0] + 2, s, t))
+        prefetch(columns, (two[0] + 3, s, t))
     for t in range(run, end):
         phases = load(panel, (t, 0))
-        d = to_float32(phases - peek(columns, (three[0], s, begin + t)))
+        d = to_float32(phases - peek(columns, (two[0], s, begin + t)))
         sum1, squares1 = sum1 + d, squares1 + d * d
-        d = to_float32(phases - peek(columns, (three[1], s, begin + t)))
+        d = to_float32(phases - peek(columns, (two[1], s, begin + t)))
         sum2, squares2 = sum2 + d, squares2 + d * d
-        d = to_float32(phases - peek(columns, (three[2], s, begin + t)))
-        sum3, squares3 = sum3 + d, squares3 + d * d
-    return sum1, squares1, sum2, squares2, sum3, squares3
+    return sum1, squares1, sum2, squares2
 
 
 @helper
 def _add(a: Any, b: Any) -> Any:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5]
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
