@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpufx
@@ -42,6 +42,24 @@ def test_large_scales_are_as_exact_as_a_full_fft(backend, scale, n, pad, dtype, 
     x = np.random.default_rng(scale).normal(size=n).astype(dtype)
     expected = wavelets.padded_transform(x.astype(float), [scale], 2 * np.pi, pad)
     assert abs(gpufx.cwt(x, scales=[scale], pad=pad).coefficients - expected).max() < tolerance
+
+
+@settings(max_examples=40)
+@given(
+    seed=signals.seeds,
+    n=st.integers(20, 700),
+    omega0=st.sampled_from([3, 5.5, 6, 12]),
+    pad=st.sampled_from(["zeros", "zeros", "reflect"]),
+    shuffled=st.booleans(),
+)
+def test_groups_of_scales_change_nothing(backend, monkeypatch, seed, n, omega0, pad, shuffled):
+    monkeypatch.setattr("gpufx.wavelet.filter_bank._LEAST_GROUP", 0)
+    rng, scales = np.random.default_rng(seed), np.geomspace(1.5, n, 24)
+    x, scales = rng.normal(size=n).astype("f4"), rng.permutation(scales) if shuffled else scales
+    expected = wavelets.padded_transform(x.astype(float), scales, omega0, pad)
+    for dtype, tolerance in ("f4", 3e-6), ("f8", 1e-13):
+        w = gpufx.cwt(x.astype(dtype), omega0=omega0, scales=scales, pad=pad)
+        assert abs(w.coefficients - expected).max() < tolerance
 
 
 def test_gunpoint_amplitudes(backend, ucr):

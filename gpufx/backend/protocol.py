@@ -49,11 +49,17 @@ class Backend(Protocol):
     def asarray(self, array: Array) -> Array:
         """Bring an array to this backend, C-contiguous."""
 
+    def view(self, array: Array, dtype: Any) -> Array:
+        """The same memory as another type, which changes the length of the last axis."""
+
     def empty_table(self, shape: tuple[int, ...]) -> Array:
         """Float64 memory that starts on a cache line."""
 
     def matmul(self, left: Array, right: Array) -> Array:
         """A matrix product that starts no threads beside the scheduler's."""
+
+    def multiply_into(self, left: Array, right: Array, out: Array) -> None:
+        """``out[...] = left * right``, where that can be done without a temporary array."""
 
     def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
         """The inverse FFT, which may overwrite `spectra`."""

@@ -45,15 +45,18 @@ def log_filters(scales: Array, omega0: float, size: int, stop: int | None = None
     """
     xp = namespace(scales)
     bins = xp.arange(1, stop or size // 2 + 1, dtype=xp.float64, device=compat.device(scales))
-    logs = scales[:, None] * (2 * math.pi / size) * bins
-    logs -= omega0
-    logs *= -0.5 * logs
-    logs += 0.5 * xp.log(2 * math.sqrt(math.pi) * scales)[:, None]
-    return logs
+    roots = scales[:, None] * (math.sqrt(2) * math.pi / size) * bins
+    roots -= omega0 / math.sqrt(2)
+    roots *= roots
+    return 0.5 * xp.log(2 * math.sqrt(math.pi) * scales)[:, None] - roots
 
 
-def band_stop(scales: np.ndarray, omega0: float, size: int, precision: float) -> int:
-    """The first FFT frequency from which every filter is under `precision` of its largest value."""
-    per_bin = 2 * math.pi / size * scales.min()
-    reach = omega0 + math.sqrt(-2 * math.log(precision))
-    return int(min(reach / per_bin + 2, size // 2 + 1))
+def reach(precision: float) -> float:
+    """The deviations from its middle at which a Gaussian has fallen to `precision`."""
+    return math.sqrt(-2 * math.log(precision))
+
+
+def band_stops(scales: np.ndarray, omega0: float, size: int, precision: float) -> np.ndarray:
+    """For each filter, the FFT frequency from which it is under `precision` of its peak."""
+    bins = (omega0 + reach(precision)) * size / (2 * math.pi) / scales
+    return np.minimum(bins + 2, size // 2 + 1).astype(np.int64)

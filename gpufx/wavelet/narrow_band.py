@@ -21,23 +21,34 @@ _BLOCK = 32  # samples that one row of the product yields, at least
 class _Plan(NamedTuple):
     correction: np.ndarray  # (coarse size / 2,)
     neighbours: np.ndarray  # flat (blocks, taps): the coarse samples that each block needs
-    kernel: np.ndarray  # (taps, samples in a block)
+    kernel: np.ndarray  # (2 taps, 2 samples in a block): complex numbers as 2 x 2 real ones
 
 
-def inverse(backend: Backend, band: Array, size: int, n: int) -> Array:
-    """The first `n` samples for spectra of `size` that are `band` at frequencies 1, 2, ... only."""
-    xp, (*leading, width) = backend.xp, band.shape
+def grid_step(size: int, width: int) -> int:
+    """The samples between coarse ones for a band of `width` frequencies; 1 means a full FFT."""
     step = math.gcd(size, 1 << max((size // (2 * width + 2)).bit_length() - 1, 0))
-    step = 1 if step < _LEAST_STEP else min(step, 1024)
+    return 1 if step < _LEAST_STEP else min(step, 1024)
+
+
+def inverse(backend: Backend, band: Array, filters: Array, size: int, n: int) -> Array:
+    """The first `n` samples (B, S, n) for spectra of `size`.
+
+    Those are `band` (B, W) times `filters` (S, W) at the frequencies 1..W, and zero elsewhere.
+    """
+    xp, leading, width = backend.xp, (band.shape[0], filters.shape[0]), band.shape[1]
+    step = grid_step(size, width)
     spectra = xp.zeros((*leading, size // step), dtype=band.dtype, device=backend.device)
     if step == 1:
-        spectra[..., 1 : width + 1] = band
+        backend.multiply_into(band[:, None, :], filters, spectra[..., 1 : width + 1])
         return backend.inverse_fft(spectra)[..., :n]
     plan = _plan(size, step, n, "complex64" if band.dtype == xp.complex64 else "complex128")
     correction, neighbours, kernel = map(backend.asarray, plan)
-    spectra[..., 1 : width + 1] = band * correction[1 : width + 1]
+    corrected = filters * correction[1 : width + 1]
+    backend.multiply_into(band[:, None, :], corrected, spectra[..., 1 : width + 1])
     coarse = xp.take(backend.inverse_fft(spectra), neighbours, axis=-1)
-    fine = backend.matmul(xp.reshape(coarse, (-1, kernel.shape[0])), kernel)
+    # BLAS multiplies so thin a matrix a third faster as pairs of reals.
+    pairs = backend.view(xp.reshape(coarse, (-1, kernel.shape[0] // 2)), kernel.dtype)
+    fine = backend.view(backend.matmul(pairs, kernel), band.dtype)
     return xp.reshape(fine, (*leading, -1))[..., :n]
 
 
@@ -57,6 +68,7 @@ def _plan(size: int, step: int, n: int, dtype: str) -> _Plan:
     response = taps * (np.sinh(root) / root - np.sinc(offsets / math.pi))
     neighbours = (np.arange(0, n, block)[:, None] // step + nodes) % coarse
     correction = response.max() / response / step
-    return _Plan(
-        correction.astype(dtype), neighbours.ravel(), (kernel / response.max()).astype(dtype)
-    )
+    kernel /= response.max()
+    pairs = np.stack([kernel, 1j * kernel], axis=1).reshape(-1, block).astype(dtype)
+    real = pairs.real.dtype
+    return _Plan(correction.astype(real), neighbours.ravel(), pairs.view(real))

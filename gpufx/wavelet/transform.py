@@ -81,13 +81,17 @@ def transform(backend: Backend, bank: FilterBank, centred: Array) -> Array:
     dtype, size = (xp.complex64, 8) if centred.dtype == xp.float32 else (xp.complex128, 16)
     what = f"the transform of {count:,} series of {bank.n:,} samples at {scales} scales"
     require_memory(backend, size * count * scales * bank.n, what, "use fewer voices or series")
-    spectra = bank.spectrum(backend, centred)
+    groups = bank.groups(backend, count, centred.dtype)
+    banks = [own for run, own in groups for _ in range(run.start, run.stop)]
+    sizes = {own.size: own for _, own in groups}
+    spectra = {size: own.spectrum(backend, centred) for size, own in sizes.items()}
     result = xp.empty((count, scales, bank.n), dtype=dtype, device=backend.device)
 
     def fill(series: slice, scales: slice) -> None:
-        result[series, scales, :] = bank.coefficients(backend, spectra[series, :], scales)
+        own = banks[scales.start]
+        result[series, scales, :] = own.coefficients(backend, spectra[own.size][series, :], scales)
 
-    bank.for_tiles(backend, count, size, fill)
+    bank.for_tiles(backend, count, size, fill, [run for run, _ in groups])
     return result
 
 

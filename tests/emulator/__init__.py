@@ -38,6 +38,9 @@ class EmulatedRuntime:
         host = array._array if hasattr(array, "_array") else np.array(array)
         return self.xp.asarray(np.require(host, requirements="CW"), device=self.device)
 
+    def view(self, array, dtype):
+        return self.asarray(array._array.view(dtype._np_dtype))
+
     def layout(self, array):
         return array._array.dtype, array.device == self.device and array._array.flags.c_contiguous
 

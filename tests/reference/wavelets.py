@@ -9,7 +9,7 @@ def transform(x, scales, omega0=2 * np.pi, unit_peak=False):
     """The periodic transform, by a DFT matrix."""
     n = len(x)
     k = np.arange(1, n // 2 + 1)
-    basis = np.exp(2j * np.pi * np.outer(k, np.arange(n)) / n)
+    basis = np.exp(2j * np.pi * (np.outer(k, np.arange(n)) % n) / n)  # large angles would round
     s = np.asarray(scales, float)[:, None]
     exponent = -((s * 2 * np.pi * k / n - omega0) ** 2) / 2
     if unit_peak:

@@ -56,6 +56,9 @@ class CpuBackend:
         array = to_host(array)
         return array if array.flags.carray else array.copy()
 
+    def view(self, array: Array, dtype: Any) -> Array:
+        return array.view(dtype)
+
     def empty_table(self, shape: tuple[int, ...]) -> Array:
         return simd.empty_aligned(math.prod(shape)).reshape(shape)
 
@@ -66,6 +69,9 @@ class CpuBackend:
             return left @ right
         with blas.one_thread:
             return left @ right
+
+    def multiply_into(self, left: Array, right: Array, out: Array) -> None:
+        np.multiply(left, right, out=out)
 
     def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
         return self.fft.ifft(spectra, axis=axis, overwrite_x=True)

@@ -28,11 +28,17 @@ class CudaBackend(Launcher):
     def asarray(self, array: Array) -> Array:
         return self.runtime.asarray(array)
 
+    def view(self, array: Array, dtype: Any) -> Array:
+        return self.runtime.view(array, dtype)
+
     def empty_table(self, shape: tuple[int, ...]) -> Array:
         return self.xp.empty(shape, dtype=self.xp.float64, device=self.device)
 
     def matmul(self, left: Array, right: Array) -> Array:
         return left @ right
+
+    def multiply_into(self, left: Array, right: Array, out: Array) -> None:
+        out[...] = left * right
 
     def inverse_fft(self, spectra: Array, axis: int = -1) -> Array:
         return self.fft.ifft(spectra, axis=axis)

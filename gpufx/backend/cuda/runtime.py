@@ -38,6 +38,9 @@ class CupyRuntime:
         on_device = compat.is_cupy_array(array)
         return self._cupy.asarray(array if on_device else to_host(array), order="C")
 
+    def view(self, array: Array, dtype: Any) -> Array:
+        return array.view(dtype)
+
     def layout(self, array: Array) -> tuple[np.dtype, bool]:
         """An array's element type, and whether it lies on this device in C order."""
         here = compat.is_cupy_array(array) and array.device.id == self.device.id
