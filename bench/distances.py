@@ -11,26 +11,28 @@ from gpufx.backend.scheduler import thread_count
 from tests.reference import wavelets
 
 
-def dtw_job(count, peer_name, peer):
+def dtw_job(count, peer_name, peer, precision="float64"):
     X = walks(count, 256)
     some = X[:200]
     peer(X[:3])
     return Job(
-        f"DTW, {count} of 256",
-        partial(gpufx.pairwise_distances, X, metric="dtw"),
+        f"DTW, {precision}, {count} of 256",
+        partial(gpufx.pairwise_distances, X, metric="dtw", precision=precision),
         lambda D: np.isclose(D[0, -1], wavelets.dtw(X[:1], X[-1:])),
         peer_name,
         partial(peer, some),
         (len(some) / count) ** 2,
-        2 * 4 * count**2 / 2 * 256**2,
+        np.dtype(precision).itemsize * count**2 / 2 * 256**2,
     )
 
 
 def dtw_beside_aeon():
     from aeon.distances import dtw_pairwise_distance
 
+    peer = partial(dtw_pairwise_distance, n_jobs=thread_count())
     for count in 20, 200, 600:
-        yield dtw_job(count, "aeon", partial(dtw_pairwise_distance, n_jobs=thread_count()))
+        yield dtw_job(count, "aeon", peer)
+    yield dtw_job(200, "aeon, float64", peer, "float32")
 
 
 def dtw_beside_dtaidistance():

@@ -31,7 +31,7 @@ def plain_segment(xp, X):
 def plain_dtw(xp, X):
     """All pairs at once, one anti-diagonal at a time."""
     count, n = X.shape
-    older, old = xp.full((2, count, count, n + 1), xp.inf)
+    older, old = xp.full((2, count, count, n + 1), xp.inf, dtype=X.dtype)
     older[..., 0] = 0
     for diagonal in range(2 * n - 1):
         i = xp.arange(max(diagonal - n + 1, 0), min(diagonal + 1, n))
@@ -76,15 +76,16 @@ def jobs(xp, scale):
         partial(plain_search, xp, *tables),
         count(1000) * ranges**2,
     )
-    yield (
-        "DTW, float64, series of 256",
-        walks(count(4000), 256),
-        partial(gpufx.pairwise_distances, metric="dtw"),
-        "cells",
-        lambda N: N * N / 2 * 256**2,
-        partial(plain_dtw, xp, xp.asarray(walks(few, 256))),
-        few * few * 256**2,
-    )
+    for precision in "float64", "float32":
+        yield (
+            f"DTW, {precision}, series of 256",
+            walks(count(4000), 256),
+            partial(gpufx.pairwise_distances, metric="dtw", precision=precision),
+            "cells",
+            lambda N: N * N / 2 * 256**2,
+            partial(plain_dtw, xp, xp.asarray(walks(few, 256).astype(precision))),
+            few * few * 256**2,
+        )
 
 
 def on(backend, call, X):

@@ -30,6 +30,31 @@ def test_dtw_matches_brute_force(backend, seed, longest, channels, equal, window
     )
 
 
+@settings(max_examples=40)
+@given(
+    seed=signals.seeds,
+    longest=st.integers(1, 100),
+    channels=st.integers(1, 2),
+    window=st.none() | st.integers(0, 50),
+    unit=st.sampled_from([1e-100, 1, 1e100]),
+)
+def test_float32_dtw_matches_brute_force(backend, seed, longest, channels, window, unit):
+    rng = np.random.default_rng(seed)
+    lengths = rng.integers(1 if seed % 2 else longest, longest + 1, 19)
+    X = [rng.normal(size=(channels, n)).astype("f4").astype("f8") for n in lengths]
+    expected = [[wavelets.dtw(X[0], y, window) for y in X[1:]]]
+    X = [x * 2.0 ** round(np.log2(unit)) for x in X]
+    actual = gpufx.pairwise_distances(X[:1], X[1:], "dtw", window=window, precision="float32")
+    np.testing.assert_allclose(actual / 2.0 ** round(np.log2(unit)), expected, rtol=1e-5)
+
+
+def test_the_classifier_keeps_the_precision_beside_a_window(backend):
+    X, query = [[1, 1 + 2e-9], [1, 1]], [[1, 1]]  # only float64 tells them apart
+    for precision, label in ("float64", "b"), ("float32", "a"):
+        model = gpufx.NearestNeighborClassifier(window=1, metric_params={"precision": precision})
+        assert model.fit(X, ["a", "b"]).predict(query) == [label]
+
+
 def test_dtw_of_unequal_lengths_is_symmetric_and_finite(backend):
     x, y = [np.sin(np.arange(10))], [np.cos(np.arange(5))]
     for window in 0, 1, 0.1:
@@ -77,7 +102,13 @@ def test_matrices_are_fit_for_clustering(backend, metric):
 
 @pytest.mark.parametrize(
     "options",
-    [{"metric": "far"}, {"window": 3}, {"cwpv_range": (3, 3)}, {"window": 1.5, "metric": "dtw"}],
+    [
+        {"precision": "half", "metric": "dtw"},
+        {"metric": "far"},
+        {"window": 3},
+        {"cwpv_range": (3, 3)},
+        {"window": 1.5, "metric": "dtw"},
+    ],
 )
 def test_bad_options_are_named(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):

@@ -40,6 +40,7 @@ def run_every_kernel():
         search.cws,
         search.cwed,
         gpufx.pairwise_distances([x[:, i:] for i, x in enumerate(X[:13])], metric="dtw", window=20),
+        gpufx.pairwise_distances(X[:5], metric="dtw", precision="float32"),
     ]
 
 

@@ -115,7 +115,8 @@ class Backend(Protocol):
         """The least sums of squares (N, K) that warp each of `rows` (N, C, n) onto K `columns`.
 
         `partners` (int64) holds their indices: (N, K), or (1, K) if all rows share them. A pair's
-        band is `window` samples to each side, widened by the difference of its lengths.
+        band is `window` samples to each side, widened by the difference of its lengths. The sums
+        have the series' precision, float64 or float32, and `out` is float64.
         """
 
     def range_search(

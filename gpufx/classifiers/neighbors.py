@@ -1,5 +1,6 @@
 """The nearest-neighbour classifier, for every metric."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ class NearestNeighborClassifier(SeriesClassifier):
     window : None, int, float or "learned"
         For "dtw": no limit, samples, a share of the length, or the best by leave-one-out.
     metric_params : dict, optional
-        Options of the wavelet metrics, as in `pairwise_distances`.
+        Further options of the metric, as in `pairwise_distances`.
 
     Attributes
     ----------
@@ -65,7 +66,7 @@ class NearestNeighborClassifier(SeriesClassifier):
                     self.window_ = learn_window(placement.backend, series, codes)
             else:
                 self.window_ = window_samples(metric.window, series.longest)
-            metric = Warping(self.window_)
+            metric = replace(metric, window=self.window_)
         metric.check(series.longest)
         self.metric_ = metric
         values, lengths = self._comparable(series)

@@ -8,7 +8,13 @@ import numpy as np
 from gpufx._inputs import Array
 from gpufx._parameters import check_choice, check_number
 from gpufx.backend import Backend
-from gpufx.distances.warping import CELL_OPERATIONS, euclidean, warped_distances, window_samples
+from gpufx.distances.warping import (
+    CELL_OPERATIONS,
+    PRECISIONS,
+    euclidean,
+    warped_distances,
+    window_samples,
+)
 from gpufx.wavelet import terms
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales
 from gpufx.wavelet.signature import check_kind, signature
@@ -53,7 +59,11 @@ class FourierAmplitudes(Metric):
 @dataclass(frozen=True)
 class Warping(Metric):
     window: int | float | None = None
+    precision: str = "float64"
     warps = True
+
+    def check(self, n: int) -> None:
+        check_choice("precision", self.precision, PRECISIONS)
 
     def pair_operations(self, n: int) -> float:
         return CELL_OPERATIONS * n * min(2 * window_samples(self.window, n) + 4, n)
@@ -63,7 +73,8 @@ class Warping(Metric):
 
     def compare(self, backend: Backend, rows: Prepared, columns: Prepared) -> Array:
         window = window_samples(self.window, max(rows[0].shape[2], columns[0].shape[2]))
-        return warped_distances(backend, (rows[0], rows[1]), (columns[0], columns[1]), window)
+        sides = (rows[0], rows[1]), (columns[0], columns[1])
+        return warped_distances(backend, *sides, window, precision=self.precision)
 
 
 @dataclass(frozen=True)

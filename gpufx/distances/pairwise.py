@@ -23,7 +23,8 @@ def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: An
         "cws" ((CWPV + offset) (CWED + offset) - offset^2), "cwpv", "cwed", "euclidean", "fft"
         (Fourier amplitudes), "dtw", or "cwpv1", "cwpv2", "cwpv2-half" of the thesis.
     **options
-        For "dtw", ``window``: samples, or a share of the longest length. For the wavelet terms,
+        For "dtw", ``window``: samples, or a share of the longest length; and ``precision``:
+        "float32" rounds the samples and the sums to it, which is faster. For the wavelet terms,
         ``voices``, ``omega0``, ``scales``, ``kind``, ``offset``, and half-open scale indices
         ``cwpv_range`` and ``cwed_range``.
 

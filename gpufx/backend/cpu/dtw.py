@@ -1,4 +1,4 @@
-"""Dynamic time warping. Lanes are 8 partners, and four rows of the table advance together."""
+"""Dynamic time warping. Lanes are 8 partners, or 16 in float32 and four rows advance together."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
-from gpufx.backend.cpu.simd import DOUBLES, empty_aligned, load, minimum, peek, splat, store, where
+from gpufx.backend.cpu.simd import empty_aligned, lanes_of, load, minimum, peek, splat, store, where
 
 _STRIP = 4
 
@@ -37,20 +37,21 @@ def _dtw(
     channels: int | None,
 ) -> None:
     _, depth, longest = columns.shape
-    panel = empty_aligned(longest * depth * DOUBLES)  # time, channel, lane
-    totals = empty_aligned((longest + 1) * DOUBLES)
-    sizes, results = np.empty(DOUBLES), np.empty(DOUBLES)
+    width = lanes_of(rows)
+    panel = empty_aligned(longest * depth * width, rows.dtype)  # time, channel, lane
+    totals = empty_aligned((longest + 1) * width, rows.dtype)
+    sizes, results = np.empty(width, rows.dtype), np.empty(width, rows.dtype)
     shared = len(partners) == 1
-    for first in range(0, out.shape[1], DOUBLES):
-        lanes, shortest, widest = min(DOUBLES, out.shape[1] - first), 0, 0
+    for first in range(0, out.shape[1], width):
+        lanes, shortest, widest = min(width, out.shape[1] - first), 0, 0
         for r in range(len(rows)):
             if r == 0 or not shared:
-                for lane in range(DOUBLES):
+                for lane in range(width):
                     partner = partners[r, first + min(lane, lanes - 1)]
                     sizes[lane] = column_lengths[partner]
                     for c in range(depth):
                         for t in range(longest):
-                            panel[(t * depth + c) * DOUBLES + lane] = peek(columns, (partner, c, t))
+                            panel[(t * depth + c) * width + lane] = peek(columns, (partner, c, t))
                 shortest, widest = int(sizes.min()), int(sizes.max())
             n = row_lengths[r]
             if window == 0 and shortest == widest == n:
@@ -58,7 +59,7 @@ def _dtw(
             else:
                 _warp(rows[r], n, panel, load(sizes, 0), shortest, widest, window, totals, channels)
                 for lane in range(lanes):
-                    results[lane] = totals[int(sizes[lane]) * DOUBLES + lane]
+                    results[lane] = totals[int(sizes[lane]) * width + lane]
             for lane in range(lanes):
                 out[r, first + lane] = results[lane]
 
@@ -66,7 +67,7 @@ def _dtw(
 @helper
 def _diagonal(x: Array, n: int, panel: Array) -> Any:
     depth = len(x)
-    s0 = s1 = s2 = s3 = splat(0.0)
+    s0 = s1 = s2 = s3 = splat(x.dtype.type(0))
     for c in range(depth):
         for t in range(0, n - 3, 4):
             s0, s1 = (
@@ -82,7 +83,7 @@ def _diagonal(x: Array, n: int, panel: Array) -> Any:
 
 @helper
 def _square(x: Array, c: int, i: int, panel: Array, j: int, depth: int) -> Any:
-    gap = load(panel, (j * depth + c) * DOUBLES) - peek(x, (c, i))
+    gap = load(panel, (j * depth + c) * lanes_of(x)) - peek(x, (c, i))
     return gap * gap
 
 
@@ -99,12 +100,13 @@ def _warp(
     channels: int | None,
 ) -> None:
     """Leave the table's last row in `totals`, whose entry j + 1 is column j."""
+    real, width = x.dtype.type, lanes_of(x)
     # The band is low <= j - i <= high, for each lane.
     gap = sizes - float(n)
     low = minimum(gap, 0.0) - float(window)
     band = low, gap - low
     for j in range(widest + 1):
-        store(totals, j * DOUBLES, np.inf)
+        store(totals, j * width, np.inf)
     # The first strip reaches above the table, so that the last ends on its last row.
     for top in range(-(-n % _STRIP), n, _STRIP):
         begin = max(top + min(shortest - n, 0) - window, 0)
@@ -114,13 +116,13 @@ def _warp(
         if top < 0:
             inner_end = inner_begin
         state = (
-            splat(0.0) if top == 0 else load(totals, begin * DOUBLES),
-            splat(0.0 if top == -1 else np.inf),
-            splat(0.0 if top == -2 else np.inf),
-            splat(0.0 if top == -3 else np.inf),
-            splat(np.inf),
+            splat(real(0)) if top == 0 else load(totals, begin * width),
+            splat(real(0.0 if top == -1 else np.inf)),
+            splat(real(0.0 if top == -2 else np.inf)),
+            splat(real(0.0 if top == -3 else np.inf)),
+            splat(real(np.inf)),
         )
-        store(totals, begin * DOUBLES, np.inf)
+        store(totals, begin * width, np.inf)
         for j in range(begin, inner_begin):
             state = _column(x, top, j, panel, totals, state, band, channels)
         for j in range(inner_begin, inner_end):
@@ -134,19 +136,19 @@ def _column(
     x: Array, top: int, j: int, panel: Array, totals: Array, left: Any, band: Any, channels: Any
 ) -> Any:
     """Column j of a strip, with the row above it first, from the same for column j - 1."""
-    above = load(totals, (j + 1) * DOUBLES)
+    above = load(totals, (j + 1) * lanes_of(x))
     d0 = _cell(x, top, j, panel, minimum(minimum(above, left[0]), left[1]), band, channels)
     d1 = _cell(x, top + 1, j, panel, minimum(minimum(left[1], left[2]), d0), band, channels)
     d2 = _cell(x, top + 2, j, panel, minimum(minimum(left[2], left[3]), d1), band, channels)
     d3 = _cell(x, top + 3, j, panel, minimum(minimum(left[3], left[4]), d2), band, channels)
-    store(totals, (j + 1) * DOUBLES, d3)
+    store(totals, (j + 1) * lanes_of(x), d3)
     return above, d0, d1, d2, d3
 
 
 @helper
 def _cell(x: Array, i: int, j: int, panel: Array, total: Any, band: Any, channels: Any) -> Any:
     if band is not None and i < 0:
-        return splat(np.inf)
+        return splat(x.dtype.type(np.inf))
     if channels is None:
         total += _square(x, 0, i, panel, j, 1)
     else:

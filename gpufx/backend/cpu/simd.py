@@ -76,6 +76,14 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any)
 
 
 @intrinsic
+def lanes_of(_: Any, array: Any) -> Any:
+    """How many of the array's elements fill a vector."""
+    return types.intp(array), lambda context, *_: context.get_constant(
+        types.intp, Vector(array.dtype).lanes
+    )
+
+
+@intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """The vector that starts at ``array[index]``."""
     vector = Vector(array.dtype)

@@ -19,12 +19,14 @@ def dtw(
     window: int,
     out: Array,
 ) -> None:
-    (count, each), width, threads = out.shape, columns.shape[2], gpu.block("dtw")[0]
+    kernel = "dtw_float32" if rows.dtype == gpu.xp.float32 else "dtw_float64"
+    (count, each), width, threads = out.shape, columns.shape[2], gpu.block("dtw", kernel)[0]
     room = max(_SCRATCH_BYTES // (8 * threads * width), 1)
     blocks = min(parts(count * each, threads), _MAX_BLOCKS, room)
     gpu.launch(
         "dtw",
         blocks,
+        kernel=kernel,
         rows=rows,
         row_lengths=row_lengths,
         columns=columns,
@@ -38,6 +40,6 @@ def dtw(
         width=width,
         window=window,
         threads=blocks * threads,
-        scratch=gpu.empty_table((width, blocks * threads)),
+        scratch=gpu.xp.empty((width + 1, blocks * threads), dtype=rows.dtype, device=gpu.device),
         out=out,
     )
