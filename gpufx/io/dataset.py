@@ -57,7 +57,7 @@ def read_dataset(
 def parse_dataset(
     text: str, label: Any = "auto", sep: Any = None, decimal: Any = None, header: Any = None
 ) -> Dataset:
-    tags = {tag.lower() for tag in re.findall(r"^\s*@(\w+)", text[:1_000_000], re.MULTILINE)}
+    tags = {tag.lower() for tag in re.findall(r"\n[ \t]*@(\w+)", "\n" + text[:1_000_000])}
     if tags & {"relation", "problemname", "data"}:
         cases, labels = parse_arff(text) if "relation" in tags else parse_ts(text)
     else:

@@ -71,7 +71,7 @@ def _from_array(path: FilePath, wanted: Any) -> pd.DataFrame:
 
 def _from_table(table: Table, wanted: Any, time: Any, dayfirst: bool | None) -> pd.DataFrame:
     width = table.cells.shape[1]
-    usual = Counter(table.widths.tolist()).most_common(1)[0][0]
+    usual = table.usual_width
     if (odd := np.flatnonzero(table.widths != usual)).size:
         raise table.refuse_short_row(int(odd[0]))
     if table.names and usual < width:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,14 @@ _QUOTED = re.compile(r'"[^"]*"')
 class Table:
     names: list[str] | None
     cells: np.ndarray  # (rows, columns) strings; short rows are filled up with ""
-    lines: list[int]  # each row's line in the file
+    lines: np.ndarray  # each row's line in the file
     widths: np.ndarray  # each row's own number of cells
     decimal: str | None
     european: bool
+
+    @property
+    def usual_width(self) -> int:
+        return Counter(self.widths.tolist()).most_common(1)[0][0]
 
     def numbers(self, columns: list[int]) -> np.ndarray:
         def describe(index: int) -> str:
@@ -37,7 +42,8 @@ class Table:
     def holds_text(self, column: int) -> bool:
         """Whether the column is of words or dates, and not of numbers with a slip among them."""
         sample = self.cells[:: max(len(self.cells) // SAMPLE, 1), column]
-        return sum(map(is_text, sample)) > sum(map(is_number, sample))
+        others = [cell for cell in sample if not is_number(cell)]
+        return sum(map(is_text, others)) > len(sample) - len(others)
 
     def find(self, wanted: Any, parameter: str) -> int:
         """A column by its name, in any letter case, or by its position."""
@@ -54,7 +60,7 @@ class Table:
         raise FileError(f"{parameter} {wanted!r} is not one of the columns: {known}")
 
     def refuse_short_row(self, row: int) -> FileError:
-        usual = Counter(self.widths.tolist()).most_common(1)[0][0]
+        usual = self.usual_width
         cause = "; is the file cut short?" if row == len(self.lines) - 1 else ""
         return FileError(f"line {self.lines[row]} has {self.widths[row]} cells, not {usual}{cause}")
 
@@ -66,27 +72,20 @@ def parse_table(text: str, sep: str | None, decimal: str | None, header: bool | 
         raise ValueError(f"sep must be one character, got {sep!r}")
     if "\0" in text:
         raise FileError("it is not UTF-8 text; save it as UTF-8 CSV, or set encoding")
-    numbered = [(i, line) for i, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;|\x1a")]
-    # A comment directly above the data is often the header, so that one stays.
-    comments = [line.lstrip().startswith("# ") for _, line in numbered]
-    first = comments.index(False) if False in comments else 0
-    numbered = [pair for k, pair in enumerate(numbered) if not comments[k] or k == first - 1]
-    if False not in comments:
-        raise FileError("it holds no data")
-    sep = sep or _separator([line for _, line in numbered], decimal)
-    remark = [_split(0, numbered.pop(0)[1].lstrip("# "), sep)] if first else []
-    lines, rows = [i for i, _ in numbered], [_split(*pair, sep) for pair in numbered]
+    lines, texts, remark = _content(text)
+    sep = sep or _separator(remark + texts, decimal)
+    sampled = sorted({*range(len(texts))[:SAMPLE], *range(len(texts))[-SAMPLE:]})
+    rows = [_split(lines[k], texts[k], sep) for k in sampled]
     width = Counter(map(len, rows[-SAMPLE:][::-1])).most_common(1)[0][0]
     start, names = find_header(rows, width, header, spaced=sep == " ")
-    if names is None and header is not False and remark and len(remark[0]) == width:
-        names = remark[0] if all(map(is_text, remark[0])) else None
-    if start == len(rows):
+    if names is None and header is not False and remark:
+        words = _split(lines[0] - 1, remark[0].lstrip("# "), sep)
+        names = words if len(words) == width and all(map(is_text, words)) else None
+    if start == len(texts):
         raise FileError("it holds no numbers")
-    rows, lines = rows[start:], lines[start:]
-    widths = np.array([len(row) for row in rows])
-    most = max(int(widths.max()), len(names or ()))
-    cells = np.empty((len(rows), most), dtype=object)
-    cells[:] = rows if widths.min() == most else [row + [""] * (most - len(row)) for row in rows]
+    lines = lines[start:]
+    cells, widths = _cells(lines, texts[start:], sep, len(names or ()))
+    most = cells.shape[1]
     if names is not None:
         names = [name.strip() for name in names] + [""] * (most - len(names))
     # Spreadsheets save the empty columns around a table.
@@ -95,6 +94,38 @@ def parse_table(text: str, sep: str | None, decimal: str | None, header: bool | 
     return Table(
         names and [names[c] for c in used], cells[:, used], lines, widths, decimal, sep == ";"
     )
+
+
+def _content(text: str) -> tuple[np.ndarray, list[str], list[str]]:
+    """The numbers and texts of the lines that hold data, and the comment above them if any.
+
+    That comment is often the header.
+    """
+    texts = text.split("\n")
+    filled = np.array([bool(line.strip(" \t,;|\x1a")) for line in texts])
+    comments = np.zeros_like(filled)
+    if "# " in text:
+        comments[:] = [line.lstrip().startswith("# ") for line in texts]
+    kept = filled & ~comments
+    if not kept.any():
+        raise FileError("it holds no data")
+    remark = [texts[k] for k in np.flatnonzero(comments[: kept.argmax()])[-1:]]
+    return np.flatnonzero(kept) + 1, list(compress(texts, kept.tolist())), remark
+
+
+def _cells(
+    lines: np.ndarray, texts: list[str], sep: str, least: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A table of at `least` so many columns, and each row's own width."""
+    flat: list[str] = []  # a list for each row would keep the garbage collector busy
+    ends = [0]
+    for number, line in zip(lines.tolist(), texts, strict=True):
+        flat += _split(number, line, sep)
+        ends.append(len(flat))
+    widths = np.diff(ends)
+    cells = np.full((len(texts), max(int(widths.max()), least)), "", dtype=object)
+    cells[np.arange(cells.shape[1]) < widths[:, None]] = np.array(flat, dtype=object)
+    return cells, widths
 
 
 def _split(number: int, line: str, sep: str) -> list[str]:

@@ -57,6 +57,8 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
+    if _NUMBER["."].fullmatch(cell):  # most need no tidying, which is slow
+        return True
     cell = _tidy(cell)
     return cell.lstrip("+-") in ("inf", "infinity") or any(
         n.fullmatch(cell) for n in _NUMBER.values()

@@ -99,7 +99,8 @@ def read_times(table: Table, columns: list[int], dayfirst: bool | None) -> pd.In
                 return pd.Index(times, name=table.names[column] if table.names else "time")
     columns = texts if len(texts) and not all(_is_calendar(table, c) for c in columns) else columns
     name = " ".join(table.names[c] for c in columns) if table.names else "time"
-    cells = pd.Index([" ".join(map(str.strip, row)) for row in table.cells[:, columns]], name=name)
+    parts = [map(str.strip, table.cells[:, c].tolist()) for c in columns]
+    cells = pd.Index(list(map(" ".join, zip(*parts, strict=True))), name=name)
     return _dates(table, cells, dayfirst) if texts else cells
 
 
