@@ -48,6 +48,17 @@ def test_float32_dtw_matches_brute_force(backend, seed, longest, channels, windo
     np.testing.assert_allclose(actual / 2.0 ** round(np.log2(unit)), expected, rtol=1e-5)
 
 
+@given(seed=signals.seeds, window=st.none() | st.integers(0, 14), vectors=st.integers(1, 200))
+def test_dtw_resumes_where_it_paused(monkeypatch, seed, window, vectors):
+    monkeypatch.setattr("gpufx.backend.cpu.dtw._VECTORS_A_CALL", vectors)
+    rng = np.random.default_rng(seed)
+    X = [rng.normal(size=(1, n)) for n in rng.integers(1 if seed % 2 else 30, 31, 13)]
+    expected = [[wavelets.dtw(x, y, window) for y in X[2:]] for x in X[:2]]
+    with gpufx.config_context(backend="numpy"):
+        actual = gpufx.pairwise_distances(X[:2], X[2:], "dtw", window=window)
+    np.testing.assert_allclose(actual, expected)
+
+
 def test_the_classifier_keeps_the_precision_beside_a_window(backend):
     X, query = [[1, 1 + 2e-9], [1, 1]], [[1, 1]]  # only float64 tells them apart
     for precision, label in ("float64", "b"), ("float32", "a"):

@@ -141,14 +141,20 @@ def test_after_fork():
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_interrupt_ends_a_call_of_many_minutes(n_jobs):
+@pytest.mark.parametrize(
+    ("call", "n"),
+    [("segment(x, 2)", 25_000), ("pairwise_distances([x], [-x], 'dtw')", 2_000_000)],
+)
+def test_an_interrupt_ends_a_call_of_many_minutes(n_jobs, call, n):
     script = f"""
 import gpufx, numpy as np, os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gpufx.set_config(backend="numpy", n_jobs={n_jobs})
-gpufx.segment(np.arange(9.0), 2)
+x = np.arange(9.0)
+gpufx.{call}
 threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
-gpufx.segment(np.random.default_rng(0).normal(size=25000), 2)
+x = np.random.default_rng(0).normal(size={n})
+gpufx.{call}
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert done.returncode == -signal.SIGINT

@@ -143,7 +143,7 @@ def for_chunks(
 def pieces(count: int, size: int) -> Iterator[slice]:
     """Slices for a loop inside a chunk. It ends early when the call has been interrupted."""
     for start in range(0, count, size):
-        _stop_if_abandoned()
+        stop_if_abandoned()
         yield slice(start, min(start + size, count))
 
 
@@ -158,11 +158,12 @@ def cut(rows: Sequence[Any], chunk: slice) -> list[Any]:
 def _run_chunk(
     backend: Backend, function: Callable[..., Any], rows: Any, shared: Any, chunk: slice
 ) -> Any:
-    _stop_if_abandoned()
+    stop_if_abandoned()
     return function(backend, *cut(rows, chunk), *shared)
 
 
-def _stop_if_abandoned() -> None:
+def stop_if_abandoned() -> None:
+    """End a chunk early when its call has been interrupted."""
     abandoned = _abandoned.get()
     if abandoned is not None and abandoned.is_set():
         raise CancelledError

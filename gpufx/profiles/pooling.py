@@ -11,6 +11,7 @@ import numpy as np
 
 from gpufx._inputs import Array
 from gpufx.backend import Backend
+from gpufx.backend.scheduler import stop_if_abandoned
 
 SOURCES = ("series", "differences")
 
@@ -67,6 +68,7 @@ def pooled(backend: Backend, responses: Iterable[Response]) -> Array:
     """(series, features), in the order of `describe`."""
     xp, blocks = backend.xp, []
     for response in responses:
+        stop_if_abandoned()
         values, splits = response.values, response.splits
         count, times, width = values.shape
         for statistic in response.statistics:

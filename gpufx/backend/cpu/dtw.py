@@ -6,9 +6,21 @@ import numpy as np
 
 from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
-from gpufx.backend.cpu.simd import empty_aligned, lanes_of, load, minimum, peek, splat, store, where
+from gpufx.backend.cpu.simd import (
+    DOUBLES,
+    empty_aligned,
+    lanes_of,
+    load,
+    minimum,
+    peek,
+    splat,
+    store,
+    where,
+)
+from gpufx.backend.scheduler import pieces
 
 _STRIP = 4
+_VECTORS_A_CALL = 10**8  # about a tenth of a second, after which an interrupt gets its turn
 
 
 def dtw(
@@ -22,28 +34,45 @@ def dtw(
 ) -> None:
     # None compiles a loop without the further channels.
     channels = rows.shape[1] if rows.shape[1] > 1 else None
-    _dtw(rows, row_lengths, columns, column_lengths, partners, window, out, channels)
+    (count, depth, n), m, lanes = rows.shape, columns.shape[2], DOUBLES * 8 // rows.itemsize
+    totals = empty_aligned((m + 1) * lanes, rows.dtype)
+    spread = max(n, m) - int(min(row_lengths.min(), column_lengths.min()))
+    strips, each = -(-n // _STRIP), _STRIP * depth * min(2 * window + _STRIP + 2 * spread, m)
+    shared = columns, column_lengths, window, channels, totals
+    if count * -(-out.shape[1] // lanes) * strips * each <= 10 * _VECTORS_A_CALL:
+        _dtw(rows, row_lengths, partners, out, 0, out.shape[1], 0, strips, *shared)
+        return
+    for r in range(count):
+        arrays = [side[r % len(side), None] for side in (rows, row_lengths, partners, out)]
+        for some in pieces(out.shape[1], lanes):
+            for part in pieces(strips, max(_VECTORS_A_CALL // each, 1)):
+                _dtw(*arrays, some.start, some.stop, part.start, part.stop, *shared)
 
 
 @loop
 def _dtw(
     rows: Array,
     row_lengths: Array,
+    partners: Array,
+    out: Array,
+    first_partner: int,
+    partner_stop: int,
+    first_strip: int,
+    strip_stop: int,
     columns: Array,
     column_lengths: Array,
-    partners: Array,
     window: int,
-    out: Array,
     channels: int | None,
+    totals: Array,
 ) -> None:
+    """Later strips go on from `totals`, so a call with only some takes one row and one vector."""
     _, depth, longest = columns.shape
     width = lanes_of(rows)
     panel = empty_aligned(longest * depth * width, rows.dtype)  # time, channel, lane
-    totals = empty_aligned((longest + 1) * width, rows.dtype)
     sizes, results = np.empty(width, rows.dtype), np.empty(width, rows.dtype)
-    shared = len(partners) == 1
-    for first in range(0, out.shape[1], width):
-        lanes, shortest, widest = min(width, out.shape[1] - first), 0, 0
+    shared, strips = len(partners) == 1, (first_strip, strip_stop)
+    for first in range(first_partner, partner_stop, width):
+        lanes, shortest, widest = min(width, partner_stop - first), 0, 0
         for r in range(len(rows)):
             if r == 0 or not shared:
                 for lane in range(width):
@@ -57,7 +86,8 @@ def _dtw(
             if window == 0 and shortest == widest == n:
                 store(results, 0, _diagonal(rows[r], n, panel))
             else:
-                _warp(rows[r], n, panel, load(sizes, 0), shortest, widest, window, totals, channels)
+                extent = load(sizes, 0), shortest, widest
+                _warp(rows[r], n, strips, panel, extent, window, totals, channels)
                 for lane in range(lanes):
                     results[lane] = totals[int(sizes[lane]) * width + lane]
             for lane in range(lanes):
@@ -91,24 +121,24 @@ def _square(x: Array, c: int, i: int, panel: Array, j: int, depth: int) -> Any:
 def _warp(
     x: Array,
     n: int,
+    strips: tuple[int, int],
     panel: Array,
-    sizes: Any,
-    shortest: int,
-    widest: int,
+    extent: Any,
     window: int,
     totals: Array,
     channels: int | None,
 ) -> None:
     """Leave the table's last row in `totals`, whose entry j + 1 is column j."""
-    real, width = x.dtype.type, lanes_of(x)
+    real, width, (sizes, shortest, widest) = x.dtype.type, lanes_of(x), extent
     # The band is low <= j - i <= high, for each lane.
     gap = sizes - float(n)
     low = minimum(gap, 0.0) - float(window)
     band = low, gap - low
-    for j in range(widest + 1):
+    for j in range(0 if strips[0] else widest + 1):
         store(totals, j * width, np.inf)
     # The first strip reaches above the table, so that the last ends on its last row.
-    for top in range(-(-n % _STRIP), n, _STRIP):
+    origin = -(-n % _STRIP)
+    for top in range(origin + strips[0] * _STRIP, min(origin + strips[1] * _STRIP, n), _STRIP):
         begin = max(top + min(shortest - n, 0) - window, 0)
         end = min(top + _STRIP + max(widest - n, 0) + window, widest)
         inner_begin = min(max(top + _STRIP - 1 + min(widest - n, 0) - window, begin), end)
