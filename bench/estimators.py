@@ -1,11 +1,9 @@
-"""Each estimator and reader at three sizes. Those with no peer stand beside one thread."""
+"""Each estimator at three sizes. Those with no peer stand beside one thread."""
 
-import tempfile
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import gpufx
 from bench.harness import Job, olszewski
@@ -19,12 +17,18 @@ def problem(count):
 
 
 def transformers():
-    extractors = [f"{kind}Features" for kind in ("Structure", "Identity", "Fourier", "Wavelet")]
-    for name in (*extractors, "ShapeProfile", "WaveletProfile"):
+    for kind in (
+        gpufx.StructureFeatures,
+        gpufx.IdentityFeatures,
+        gpufx.FourierFeatures,
+        gpufx.WaveletFeatures,
+        gpufx.ShapeProfile,
+        gpufx.WaveletProfile,
+    ):
         for count in SIZES:
-            model, (X, _) = getattr(gpufx, name)(), problem(count)
+            model, (X, _) = kind(), problem(count)
             yield Job(
-                f"`{name}`, {count:,} of 128",
+                f"`{kind.__name__}`, {count:,} of 128",
                 partial(model.fit_transform, X),
                 lambda F, model=model, X=X: np.allclose(
                     F[-1], model.transform(X[-1:])[0], atol=0.02
@@ -74,59 +78,10 @@ def beside_aeon():
     peer = MultiRocketClassifier(n_jobs=thread_count(), random_state=0)
     yield from classifier_jobs(gpufx.ShapeWaveClassifier(), "aeon MultiRocket", peer)
     peer = KNeighborsTimeSeriesClassifier(distance="dtw", n_jobs=thread_count())
-    yield from list(classifier_jobs(gpufx.NearestNeighborClassifier(), "aeon", peer))[:2]
+    model = gpufx.NearestNeighborClassifier()
+    *smaller, largest = classifier_jobs(model, "aeon", peer)
+    yield from smaller
+    yield replace(largest, peer=smaller[-1].peer, peer_share=1 / 100)  # its pairs grow so
 
 
-def helpers():
-    dtw, fft = map(gpufx.NearestNeighborClassifier, ("dtw", "fft"))
-    for count in SIZES:
-        X, y = problem(count)
-        gappy, k = np.where(X > 7, np.nan, X), count // 6
-        split = X[: 3 * k : 2], y[: 3 * k : 2], X[-k:], y[-k:]
-        for name, run, check in (
-            (
-                "chain_code_profile",
-                partial(gpufx.chain_code_profile, X),
-                lambda p: np.isclose(p.sum(), 1),
-            ),
-            ("fill_gaps", partial(gpufx.fill_gaps, gappy), lambda filled: filled.max() <= 7),
-            (
-                "sharpshooter_gains",
-                partial(gpufx.sharpshooter_gains, dtw, fft, *split, 2),
-                lambda g: min(g) > 0,
-            ),
-        ):
-            yield Job(f"`{name}`, {count:,} of 128", run, check)
-
-
-def readers():
-    with tempfile.TemporaryDirectory() as folder:
-        for count in SIZES:
-            X, y = problem(count)
-            rows, columns = Path(folder, "rows.csv"), Path(folder, "columns.csv")
-            pd.DataFrame(X, y).to_csv(rows, header=False)
-            time = pd.date_range("2024", periods=X.size, freq="s", name="time")
-            pd.DataFrame({"level": X.ravel()}, time).to_csv(columns)
-            yield Job(
-                f"`read_dataset`, {count:,} of 128",
-                partial(gpufx.read_dataset, rows),
-                lambda read, X=X: np.array_equal(read[0], X),
-                "pandas, told the layout",
-                partial(pd.read_csv, rows, header=None, float_precision="round_trip"),
-            )
-            yield Job(
-                f"`read_series`, {X.size:,} dated rows",
-                partial(gpufx.read_series, columns),
-                lambda read, X=X: np.array_equal(read["level"], X.ravel()),
-                "pandas, told the layout",
-                partial(
-                    pd.read_csv,
-                    columns,
-                    index_col=0,
-                    parse_dates=True,
-                    float_precision="round_trip",
-                ),
-            )
-
-
-JOBS = [transformers, wafer, theses_classifiers, beside_aeon, helpers, readers]
+JOBS = [transformers, wafer, theses_classifiers, beside_aeon]

@@ -1,5 +1,6 @@
 """The wavelet functions beside NumPy, ssqueezepy, fCWT and pycwt."""
 
+from contextlib import redirect_stdout
 from functools import partial
 
 import numpy as np
@@ -141,27 +142,35 @@ def beside_pycwt():
             "pycwt",
             peer,
         )
+
+
+def significance_beside_pycwt():
+    import pycwt
+
+    # pycwt sets the surrogates' length by the largest scale, to about 512 here.
+    peer = partial(pycwt.wct_significance, 0.7, 0.7, 1, 1 / 12, 2, 64, wavelet=pycwt.Morlet(6))
     c = gpufx.coherence(*walks(2, 512), omega0=6, scales=2 * 2 ** (np.arange(65) / 12))
-    yield Job(
-        "`Coherence.significance`, 300 surrogates of 512 points, 65 scales",
-        partial(c.significance, lag1=(0.7, 0.7)),
-        lambda levels: np.all((levels > 0.6) & (levels < 0.95)),
-        "pycwt",
-        partial(
-            pycwt.wct_significance,
-            0.7,
-            0.7,
-            1,
-            1 / 12,
-            2,
-            64,
-            wavelet=pycwt.Morlet(6),
-            mc_count=10,
-            progress=False,
-            cache=False,
-        ),
-        10 / 300,
-    )
+    for count in 30, 300, 3000:
+        yield Job(
+            f"`Coherence.significance`, {count:,} surrogates of 512 points, 65 scales",
+            partial(c.significance, n_surrogates=count, lag1=(0.7, 0.7)),
+            lambda levels: np.all((levels > 0.6) & (levels < 0.95)),
+            "pycwt",
+            partial(quietly, partial(peer, mc_count=10, progress=False, cache=False)),
+            10 / count,
+        )
 
 
-JOBS = [phase_variance, scale_search, cwt_beside_ssqueezepy, cwt_beside_fcwt, beside_pycwt]
+def quietly(call):
+    with redirect_stdout(None):
+        return call()
+
+
+JOBS = [
+    phase_variance,
+    scale_search,
+    cwt_beside_ssqueezepy,
+    cwt_beside_fcwt,
+    beside_pycwt,
+    significance_beside_pycwt,
+]
