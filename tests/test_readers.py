@@ -265,3 +265,16 @@ def test_fetch_caches_only_whole_downloads(archive, tmp_path):
 
 def test_fetch_from_a_folder(data, ucr):
     assert np.array_equal(gpufx.fetch_ucr("Coffee", data / "ucr")[2], ucr("Coffee", "TEST")[0])
+
+
+def test_a_last_column_of_remarks_is_not_a_sample(tmp_path):
+    path = tmp_path / "cases.csv"
+    path.write_text("t0,t1,label,Remarks\n1.5,2,up,checked\n4,3.5,down,\n6,9,up,late\n")
+    X, y = gpufx.read_dataset(path)
+    assert (X.tolist(), y.tolist()) == ([[1.5, 2], [4, 3.5], [6, 9]], ["up", "down", "up"])
+
+
+def test_both_ways_to_store_an_accent_are_one_label(tmp_path):
+    path = tmp_path / "cases.csv"
+    path.write_text("label,a,b\ncaf\u00e9,1,2\ncafe\u0301,3,4\ntea,5,7\n", encoding="utf-8")
+    assert gpufx.read_dataset(path)[1].tolist() == ["caf\u00e9", "caf\u00e9", "tea"]

@@ -87,6 +87,14 @@ def test_torch_tensors_come_back_as_tensors(backend, call):
     np.testing.assert_allclose(result.cpu(), call(WALKS[:4, :19]), rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_jax_arrays_come_back_as_jax_arrays(call):
+    jax, X = pytest.importorskip("jax"), WALKS[:4, :19].astype(np.float32)
+    result = call(jax.numpy.asarray(X))
+    assert isinstance(result, jax.Array)
+    np.testing.assert_allclose(result, call(X), rtol=1e-4, atol=1e-4)
+
+
 def test_importing_loads_nothing_heavy():
     heavy = "{'sklearn', 'pandas', 'matplotlib', 'cupy'}"
     assert (

@@ -103,11 +103,18 @@ def _from_table(table: Table, label: Any) -> Cases:
     ):
         odd = widths[counts.argmin()]
         raise table.refuse_short_row(int(np.argmax(table.widths == odd)))
+    # Only the last named column can be remarks: one among the samples would be a damaged time step.
+    if table.names and columns[-1] != target and table.holds_remarks(columns[-1]):
+        columns.pop()
     values = table.numbers([c for c in columns if c != target])
     if target is None:
         return list(values[:, None]), None
-    _check_typed_labels(table, [cell.strip() for cell in table.cells[:, target]])
+    _check_typed_labels(table, list(map(_label, table.cells[:, target])))
     return list(values[:, None]), table.cells[:, target]
+
+
+def _label(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())  # an accent may be stored in two ways
 
 
 def _check_typed_labels(table: Table, labels: list[str]) -> None:
@@ -144,7 +151,7 @@ def _label_column(table: Table, columns: list[int]) -> int:
 
 
 def _as_labels(cells: np.ndarray) -> np.ndarray:
-    labels = np.array([cell.strip() for cell in cells], dtype=object)
+    labels = np.array(list(map(_label, cells)), dtype=object)
     for index, label in enumerate(labels):
         if label.lower() in _NO_LABEL:
             raise FileError(f"series {index} has no label")

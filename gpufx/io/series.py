@@ -1,6 +1,5 @@
 """Files with one series a column."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -81,13 +80,7 @@ def _from_table(table: Table, wanted: Any, time: Any, dayfirst: bool | None) -> 
     chosen = None if wanted is None else [table.find(name, "column") for name in wanted]
     times = time_columns(table, time, signals=chosen or [])
     if chosen is None:
-        # Columns of plain words are remarks. One with digits, such as "12 kg", gets its error.
-        remarks = [
-            c
-            for c in range(width)
-            if table.holds_text(c) and not re.search(r"\d", "".join(table.cells[:, c]))
-        ]
-        chosen = [c for c in range(width) if c not in times + remarks]
+        chosen = [c for c in range(width) if c not in times and not table.holds_remarks(c)]
     if not chosen:
         raise FileError("it holds only time columns; set time to none to read them as series")
     names = [table.names[c] or c if table.names else c for c in chosen]

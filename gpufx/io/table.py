@@ -45,6 +45,10 @@ class Table:
         others = [cell for cell in sample if not is_number(cell)]
         return sum(map(is_text, others)) > len(sample) - len(others)
 
+    def holds_remarks(self, column: int) -> bool:
+        """Whether it is of plain words. One with digits, such as "12 kg", must get its error."""
+        return self.holds_text(column) and not re.search(r"\d", "".join(self.cells[:, column]))
+
     def find(self, wanted: Any, parameter: str) -> int:
         """A column by its name, in any letter case, or by its position."""
         names, width = self.names or [], self.cells.shape[1]
