@@ -46,6 +46,7 @@ def signature(
     filters = np.zeros((len(scales), n), np.complex128)
     filters[:, 1 : n // 2 + 1] = np.exp(np.maximum(logs - peaks[:, None], -100))
     gains = 2 * np.exp(peaks) / np.sqrt(scales)
+    cell_bytes = 24 if kind == "wrapped" else 48
     phases, amplitudes = map_rows(
         backend,
         _transform,
@@ -53,7 +54,9 @@ def signature(
         backend.asarray(filters),
         backend.asarray(gains),
         kind,
-        size=chunk_size(backend, count * channels, 40 * cells, TRANSFORM_OPERATIONS * cells),
+        size=chunk_size(
+            backend, count * channels, cell_bytes * cells, TRANSFORM_OPERATIONS * cells
+        ),
         label="transforming",
     )
     return Signature(
