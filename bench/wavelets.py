@@ -58,7 +58,6 @@ def search_job(name, X, y, voices):
         "NumPy multiply and `argmin`",
         partial(plain_search, np, *tables),
         1 / len(X),
-        2 * (len(X) * ranges) ** 2,
     )
 
 

@@ -45,6 +45,22 @@ def test_finds_the_best_of_all_partitions(backend, name, y, count, min_size, max
     assert s.error_curve[-1] == pytest.approx(least, rel=0, abs=share * shapes.sst(y - y[0]))
 
 
+@settings(max_examples=10)
+@given(seed=signals.seeds, count=st.integers(4, 11), max_size=st.sampled_from([None, 140]))
+def test_many_levels_of_a_long_series(backend, seed, count, max_size):
+    y = np.random.default_rng(seed).normal(size=300).cumsum()
+    costs = np.full((301, 301), np.inf)
+    for start in range(300):
+        part = y[start : start + (max_size or 300)] - y[start]
+        sizes = np.arange(1, len(part) + 1)
+        costs[start, start + sizes] = (part**2).cumsum() - part.cumsum() ** 2 / sizes
+    totals = costs[0]
+    for _ in range(count - 1):
+        totals = (totals[:, None] + costs).min(axis=0)
+    s = gpufx.segment(y, count, "constant", max_size=max_size)
+    assert [s.error, s.error_curve[-1]] == pytest.approx([totals[-1]] * 2, rel=1e-9)
+
+
 @pytest.mark.parametrize("name", shapes.NAMES)
 @given(y=signals.series(max_size=60))
 def test_refit_is_at_full_precision_and_in_the_domain(backend, name, y):

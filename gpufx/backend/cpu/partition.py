@@ -11,6 +11,7 @@ from gpufx.backend.cpu.simd import DOUBLES, any_lane, load, minimum, splat, stor
 from gpufx.backend.protocol import Band
 
 _BLOCK = 64
+_LEVELS = 4  # that share each load of a cost
 
 
 def partition(band: Band, best: Array, choice: Array, levels: range, max_size: int) -> None:
@@ -47,9 +48,17 @@ def _partition(
                     spans[q, 1] = 0
             # Past the first block, totals depend on finished starts alone.
             for block in range(1, (min(rows, room) - 1) // _BLOCK + 1):
-                for q in range(low, high):
+                q = low
+                while q < high:
                     begin, end = _rows_in(block, spans[q, 0], spans[q, 1])
+                    if q + _LEVELS <= high and _all_span(spans, q, block):
+                        four = _least_of_four(cost, best, b, g, q, start, block)
+                        for k in range(_LEVELS):
+                            store(minima, (q + k, block, 0), four[k])
+                        q += _LEVELS
+                        continue
                     store(minima, (q, block, 0), _least(cost, best, b, g, q, start, begin, end))
+                    q += 1
             for q in range(low, high):
                 if spans[q, 1] <= spans[q, 0]:
                     continue
@@ -101,6 +110,27 @@ def _least(
     if end > begin:
         even = minimum(_total(cost, best, b, g, q, start, end - 1), even)
     return minimum(even, odd)
+
+
+@helper
+def _all_span(spans: Array, first: int, block: int) -> bool:
+    whole = True
+    for q in range(first, first + _LEVELS):
+        whole &= (spans[q, 0] <= block * _BLOCK) & ((block + 1) * _BLOCK <= spans[q, 1])
+    return whole
+
+
+@helper
+def _least_of_four(cost: Array, best: Array, b: int, g: int, q: int, start: int, block: int) -> Any:
+    """`_least` of a whole block, for the levels from `q`."""
+    t0 = t1 = t2 = t3 = splat(np.inf)
+    for row in range(block * _BLOCK, (block + 1) * _BLOCK):
+        here, rest = load(cost, (b, g, row, 0)), start + row + 1
+        t0 = minimum(here + load(best, (b, q - 1, rest)), t0)
+        t1 = minimum(here + load(best, (b, q, rest)), t1)
+        t2 = minimum(here + load(best, (b, q + 1, rest)), t2)
+        t3 = minimum(here + load(best, (b, q + 2, rest)), t3)
+    return t0, t1, t2, t3
 
 
 @loop
