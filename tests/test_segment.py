@@ -54,11 +54,9 @@ def test_many_levels_of_a_long_series(backend, seed, count, max_size):
         part = y[start : start + (max_size or 300)] - y[start]
         sizes = np.arange(1, len(part) + 1)
         costs[start, start + sizes] = (part**2).cumsum() - part.cumsum() ** 2 / sizes
-    totals = costs[0]
-    for _ in range(count - 1):
-        totals = (totals[:, None] + costs).min(axis=0)
     s = gpufx.segment(y, count, "constant", max_size=max_size)
-    assert [s.error, s.error_curve[-1]] == pytest.approx([totals[-1]] * 2, rel=1e-9)
+    totals = shapes.least_totals(costs, count)
+    np.testing.assert_allclose([*s.error_curve, s.error], [*totals, totals[-1]], rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", shapes.NAMES)
