@@ -24,9 +24,9 @@ from gpufx.io.series import read_series as read_series
 from gpufx.io.ucr import fetch_ucr as fetch_ucr
 from gpufx.plot.sharpshooter import plot_sharpshooter as plot_sharpshooter
 from gpufx.structure.chain_code import chain_code_profile as chain_code_profile
-from gpufx.structure.costs import segment_costs as segment_costs
+from gpufx.structure.costs.table import segment_costs as segment_costs
 from gpufx.structure.segmentation import Segmentation as Segmentation
-from gpufx.structure.segmentation import segment as segment
+from gpufx.structure.segmenting import segment as segment
 from gpufx.structure.shapes import SHAPES as SHAPES
 from gpufx.wavelet.coherence import Coherence as Coherence
 from gpufx.wavelet.coherence import coherence as coherence

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import array_api_compat as compat
 import numpy as np
 
-from gpufx._parameters import check_integer
+from gpufx._parameters import check_axis, check_integer
 
 Array: TypeAlias = Any  # any array of the array API standard
 
@@ -47,9 +47,14 @@ def is_on_gpu(array: Array) -> bool:
     return array.__dlpack_device__()[0] in _DLPACK_CUDA
 
 
-def as_series(X: Any, name: str = "X", *, keep_float32: bool = False) -> Array:
-    """Return `X` as a finite, real, non-empty float64 array of shape (..., n)."""
-    array = as_real_array(X, name)
+def as_series(
+    X: Any, name: str = "X", *, keep_float32: bool = False, gaps: bool = False, axis: Any = -1
+) -> Array:
+    """Return `X` as a finite, real, non-empty float64 array (..., n), with `axis` moved last.
+
+    With `gaps`, NaN passes and masked values become NaN.
+    """
+    array = as_real_array(_unmasked(X) if gaps else X, name)
     xp = namespace(array)
     if array.ndim == 0:
         raise ValueError(f"{name} must be a series or a batch of series, got a single number")
@@ -60,8 +65,21 @@ def as_series(X: Any, name: str = "X", *, keep_float32: bool = False) -> Array:
         raise ValueError(f"{name} is empty: it has {found} while a minimum of 1 is required.")
     single = keep_float32 and array.dtype == xp.float32
     array = xp.astype(array, xp.float32 if single else xp.float64, copy=False)
-    check_finite(array, name)
+    if (axis := check_axis(axis, array.ndim)) != -1:
+        array = xp.moveaxis(array, axis, -1)
+    check_finite(xp.where(xp.isnan(array), 0.0, array) if gaps and has_gaps(array) else array, name)
     return array
+
+
+def has_gaps(array: Array) -> bool:
+    xp = namespace(array)
+    return bool(xp.isnan(xp.max(array)))
+
+
+def _unmasked(X: Any) -> Any:
+    if isinstance(X, list | tuple) and any(map(np.ma.is_masked, X)):
+        return [np.nan if part is np.ma.masked else _unmasked(part) for part in X]
+    return np.where(X.mask, np.nan, X.data) if np.ma.is_masked(X) else X
 
 
 def as_cases(X: Any, name: str = "X") -> Array:

@@ -31,3 +31,10 @@ def check_choice(name: str, value: T, choices: Collection[Any]) -> T:
     if not isinstance(value, Hashable) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
     return value
+
+
+def check_axis(axis: Any, dimensions: int) -> int:
+    """The axis, counted from the end."""
+    if not -dimensions <= check_integer("axis", axis, minimum=None) < dimensions:
+        raise ValueError(f"axis must lie between {-dimensions} and {dimensions - 1}, got {axis}")
+    return int(axis) % dimensions - dimensions

@@ -1,36 +1,9 @@
 // Exponential costs, from the tables of gpufx/backend/rate_grid.py. float64.
 // A thread is a start and walks one octave of lengths, with a running sum for each grid rate in
 // registers. Correlations go to its column of shared memory, where peaks can be indexed.
-#include "shape_math.cuh"
+#include "rate_peaks.cuh"
 
-constexpr int STARTS = 64, MIDDLE = RATE_COUNT / 2;
-
-// Newton's step away from zero; where the curve bends the other way, uphill to a bound.
-__device__ inline double climb(double t, double slope, double curvature, double sign, double low,
-                               double high) {
-    if (curvature * sign < 0) return fmin(fmax(t - slope / curvature, low), high);
-    return slope * sign < 0 ? low : high;
-}
-
-// The largest square of the polynomial through the values around `z`, between two offsets.
-__device__ inline double peak(const double* z, const double* stencil, double low, double high) {
-    double c[2 * STENCIL + 1] = {z[0]};
-#pragma unroll
-    for (int j = 0; j < STENCIL; ++j) {
-        const double right = z[(j + 1) * STARTS], left = z[-(j + 1) * STARTS];
-        const double odd = right - left, even = right + left - 2 * c[0];
-#pragma unroll
-        for (int p = 1; p <= 2 * STENCIL; ++p)
-            c[p] += (p % 2 ? odd : even) * stencil[(p - 1) * STENCIL + j];
-    }
-    double t = climb(0, c[1], 2 * c[2], c[0], low, high);
-    const double slope = c[1] + t * (2 * c[2] + t * (3 * c[3] + t * (4 * c[4] + t * 5 * c[5])));
-    t = climb(t, slope, 2 * c[2] + t * (6 * c[3] + t * 12 * c[4]), c[0], low, high);
-    double value = 0;
-#pragma unroll
-    for (int p = 2 * STENCIL; p >= 0; --p) value = value * t + c[p];
-    return value * value;
-}
+constexpr int STARTS = 64;
 
 KERNEL(exponential_costs, 32, 2)
 (const double* __restrict__ series, Index stride, const Index* lengths, const double* charges,
@@ -51,7 +24,6 @@ KERNEL(exponential_costs, 32, 2)
     const double* y = series + b * stride + start;
     const double origin = y[0], charge = charges[Index(b) * SHAPE_COUNT + EXPONENTIAL];
     double* z = correlations + MIDDLE * STARTS + threadIdx.y * WARP + threadIdx.x;
-    const auto square = [&](int r) { return z[r * STARTS] * z[r * STARTS]; };
 
     double sums[RATE_COUNT] = {};
     for (Index row = 0; row < end; ++row) {
@@ -71,21 +43,7 @@ KERNEL(exponential_costs, 32, 2)
             z[(r - MIDDLE) * STARTS] = value;
             if (r - MIDDLE < edge && MIDDLE - r < edge) top = fmax(top, value * value);
         }
-
-        // Only peaks that could beat the grid's best and the other shapes are refined. They are
-        // listed first, so that a warp refines together though its peaks lie at different rates.
-        const double goal = fmax(top, sst + charge - least) + sst * 1e-9;
-        unsigned peaks = 0;
-        for (int r = -edge; r <= edge; ++r) {
-            const double left = square(r - 1), here = square(r), right = square(r + 1);
-            if ((r == -edge || left <= here) && (r == edge || right <= here) &&
-                1.5 * here - 0.25 * (left + right) > goal)
-                peaks |= 1u << (r + RATE_REACH);
-        }
-        for (; peaks; peaks &= peaks - 1) {
-            const int r = __ffs(peaks) - 1 - RATE_REACH;
-            top = fmax(top, peak(z + r * STARTS, stencil, fmax(-limit - r, -1.0), fmin(limit - r, 1.0)));
-        }
+        top = highest_peak<STARTS>(z, top, edge, limit, stencil, sst, sst + charge - least);
         cost[at] = fmin(least, residual(sst, top, exact_fit) + charge);
     }
 }

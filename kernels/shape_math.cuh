@@ -48,3 +48,14 @@ __device__ inline KnotTerms knot_terms(int shape, double m, double h) {
     const double beta = (norm - overlap) / (norm - 2 * overlap + step_norm);
     return {weight, 1 - overlap * weight, beta, 1 / new_part};
 }
+
+// A centred cosine and sine made orthogonal; a direction that hardly varies gets weight 0.
+struct Directions {
+    double cosine_weight, share, rest_weight;
+};
+
+__device__ inline Directions sinusoid_directions(double cc, double cs, double ss, double count) {
+    const double faint = count * FAINT_CURVE, cosine_weight = cc > faint ? 1 / cc : 0.0;
+    const double share = cs * cosine_weight, rest = ss - share * cs;
+    return {cosine_weight, share, rest > faint ? 1 / rest : 0.0};
+}

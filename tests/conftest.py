@@ -64,7 +64,7 @@ def chunking(request, backend, monkeypatch):
         monkeypatch.setattr(backend, "chunk_bytes", 2000)
         monkeypatch.setattr(backend, "chunk_operations", 1e6)
         monkeypatch.setattr("gpufx.structure.model._SHARED_STARTS", 1)
-        monkeypatch.setattr("gpufx.structure.partition._FLAT_STARTS", 64)
+        monkeypatch.setattr("gpufx.structure.search.partition._FLAT_STARTS", 64)
 
 
 @pytest.fixture(scope="session")

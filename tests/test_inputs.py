@@ -61,8 +61,9 @@ def test_any_real_type_and_layout_gives_the_same_result(backend, call, X):
     assert np.array_equal(X, frozen)
 
 
-@every_call
-def test_gaps_are_refused_by_place(call, X):
+@pytest.mark.parametrize("name", [name for name in CALLS if name != "segment"])
+def test_gaps_are_refused_by_place(name, X):
+    call = CALLS[name]
     for bad, message in (
         (np.nan, "NaN in series 2 at position 5.*fill_gaps"),
         (-np.inf, "inf in series 2 at position 5"),
@@ -85,10 +86,15 @@ def test_what_is_no_series_is_refused_by_cause(call, X):
         ([], "empty"),
         (3.0, "single number"),
         (X * 1e200, "within"),
-        (pd.DataFrame(X, index=pd.date_range("2020", periods=4)), "one series a column"),
     ):
         with pytest.raises((ValueError, TypeError), match=cause):
             call(bad)
+    dated = pd.DataFrame(X, index=pd.date_range("2020", periods=4))
+    if call is CALLS["segment"]:
+        np.testing.assert_allclose(call(dated), call(X.T).T)
+    else:
+        with pytest.raises(ValueError, match="one series a column"):
+            call(dated)
 
 
 @pytest.mark.parametrize("name", [*list(CALLS)[:7], "distance_cws", "distance_euclidean"])
@@ -204,7 +210,7 @@ def test_bad_wavelet_parameters_are_named(options):
 @pytest.mark.parametrize(
     ("call", "way_out"),
     [
-        (lambda: gpufx.segment(np.zeros(10**7)), "max_size"),
+        (lambda: gpufx.segment(np.zeros(10**7), exact=True), "max_size"),
         (lambda: gpufx.segment_costs(np.zeros(10**5)), "gpufx.segment"),
         (lambda: gpufx.cwt(np.zeros(10**6), voices=64), "fewer voices"),
         (lambda: gpufx.coherence(*np.zeros((2, 10**6))), "fewer voices"),

@@ -33,8 +33,10 @@ def run_every_kernel():
     X, y = rng.normal(size=(37, 1, 141)), rng.integers(0, 3, 37)
     steps = np.repeat([0, 9, 3], 47) + X[:2, 0]
     search = gpufx.scale_search(X, y, scales=np.geomspace(2.5, 30, 6))
+    gappy = np.where(rng.random((2, 45)) < 0.1, np.nan, X[:2, 0, :45])
     return [
         gpufx.segment_costs(X[0, 0]),
+        gpufx.segment(gappy, 3, times=rng.random(45).cumsum(), joint=True).error_curve,
         *(gpufx.segment(steps, count).ends for count in (4, "auto")),
         gpufx.phase_variance(X, scales=[3, 9]),
         search.cws,

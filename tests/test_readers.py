@@ -177,7 +177,7 @@ def test_word_labels_keep_the_first_row(saved):
         (TS.format("false") + "4,5:1,2:1\n6,7:2", "line 6 has 1 channels"),
         (ARFF + "4,5.5,7,1\n6,8", "line 8: .*cut short"),
         (ARFF + "4,x,7,1\n6,8,1,2\n", "line 7: .*'x'"),
-        (gzip.compress(b"1,2,3\n" * 99)[:-9], "cut short"),
+        (gzip.compress(b"1,2,3\n" * 99, mtime=0)[:-9], "cut short"),
     ],
 )
 def test_damaged_data_sets(saved, text, message):

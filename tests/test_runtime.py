@@ -151,7 +151,7 @@ def test_after_fork():
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
     ("call", "n"),
-    [("segment(x, 2)", 25_000), ("pairwise_distances([x], [-x], 'dtw')", 2_000_000)],
+    [("segment(x, 2, exact=True)", 25_000), ("pairwise_distances([x], [-x], 'dtw')", 2_000_000)],
 )
 def test_an_interrupt_ends_a_call_of_many_minutes(n_jobs, call, n):
     script = f"""

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import gpufx
-from gpufx.structure import partition
+from gpufx.structure.search import partition
 from tests import signals
 from tests.reference import shapes
 
@@ -115,7 +115,7 @@ def test_the_automatic_partition_is_the_best_for_its_count(chunking, min_size, m
     rng = np.random.default_rng(4)
     y = np.repeat(rng.normal(size=14) * 40, [70, 1, 2, 3, 9, 30, 5, 5, 2, 40, 11, 1, 16, 4])
     y += rng.normal(size=len(y))
-    s = gpufx.segment(y, "auto", "constant", min_size, max_size)
+    s = gpufx.segment(y, "auto", "constant", min_size, max_size, noise=1)
     fixed = gpufx.segment(y, s.n_segments, "constant", min_size, max_size)
     assert s.n_segments >= 9 and s.ends.tolist() == fixed.ends.tolist()
     assert s.error_curve[-1] == pytest.approx(s.error)
@@ -128,15 +128,14 @@ def test_pruning_gives_the_unpruned_answer(backend, name, seed, min_size, noise)
     rng = np.random.default_rng(seed)
     y = signals.clear_changes(rng, rng.choice(shapes.NAMES, 7))[:: rng.integers(2, 5)]
     y = y + noise * rng.normal(size=len(y)) if noise else np.round(y / 20)
+    options = {"shape": name, "min_size": min_size, "noise": noise or 0.1, "max_size": len(y) - 1}
     with gpufx.config_context(backend="numpy"):
-        expected = gpufx.segment(y, shape=name, min_size=min_size)  # one band, so nothing to prune
+        expected = gpufx.segment(y, **options)  # one band, so nothing to prune
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "chunk_bytes", 100)
         patch.setattr("gpufx.structure.model._SHARED_STARTS", 1)
-        patch.setattr("gpufx.structure.partition._FLAT_STARTS", 1)
-        assert (
-            gpufx.segment(y, shape=name, min_size=min_size).ends.tolist() == expected.ends.tolist()
-        )
+        patch.setattr("gpufx.structure.search.partition._FLAT_STARTS", 1)
+        assert gpufx.segment(y, **options).ends.tolist() == expected.ends.tolist()
 
 
 def test_pruning_shortens_the_bands(monkeypatch):
@@ -146,7 +145,7 @@ def test_pruning_shortens_the_bands(monkeypatch):
         partition, "fill_band", lambda *a: rows.append(max(a[-1].values())) or fill(*a)
     )
     with gpufx.config_context(backend="numpy"):
-        assert gpufx.segment(y, shape="constant").n_segments == 100 and max(rows) < 1000
+        assert gpufx.segment(y, shape="straight", noise=1).n_segments == 100 and max(rows) < 1000
 
 
 def test_white_noise_is_one_constant():
@@ -171,11 +170,11 @@ def test_clear_changes_get_their_count_and_shapes():
     assert right >= 180
 
 
-def test_a_batch_takes_its_median_count(backend):
+def test_a_shared_count_is_the_median(backend):
     rng = np.random.default_rng(7)
     steps = [np.repeat(np.arange(count) % 2 * 20, 60 // count) for count in (1, 3, 3, 2, 6)]
     X = steps + rng.normal(size=(5, 60))
-    s = gpufx.segment(X)
+    s = gpufx.segment(X, "shared")
     assert s.ends.shape == (5, 3) and s.ends[1].tolist() == [20, 40, 60]
     assert gpufx.segment(X, max_segments=2).n_segments == 2
 

@@ -1,6 +1,6 @@
 """The facade: everything above this package is written once, against the array API."""
 
-from gpufx.backend.protocol import Backend, Band
+from gpufx.backend.protocol import Backend, Band, Spacing
 from gpufx.backend.selection import Placement, describe_backends, export_like, place
 
-__all__ = ["Backend", "Band", "Placement", "describe_backends", "export_like", "place"]
+__all__ = ["Backend", "Band", "Placement", "Spacing", "describe_backends", "export_like", "place"]

@@ -18,8 +18,20 @@ MAX_RATE = 16.0
 RATE_REACH = 14
 STENCIL = 4
 RATE_COUNT = 2 * (RATE_REACH + STENCIL) + 1
-# The refit looks for peaks in this many cells of the domain.
-REFIT_CELLS = 32
+# At uneven times, a polynomial with this many terms gives the grid position of MAX_RATE.
+REACH_TERMS = 12
+# The refit looks for peaks between this many rates of each sign.
+REFIT_RATES = 16
+
+# At uneven times, polynomials of this degree stand in for the sinusoid and its square.
+WAVE_DEGREE = 18
+SQUARED_WAVE_DEGREE = 24
+# At uneven times, a sine or cosine whose variance is below this counts as constant.
+FAINT_CURVE = 1e-7
+# So does a triangle or trapezoid whose squared norm is below this share of its duration squared.
+FAINT_KNOT = 1e-14
+# Two regressors count as parallel where the squared sine of their angle is below this.
+PARALLEL = 1e-9
 
 # Phases are int32 fractions of a turn, so that their differences wrap by overflow.
 RADIANS_PER_UNIT = 6.283185307179586 / 2**32

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from gpufx._inputs import Array
 from gpufx.backend.rate_grid import RateGrid
+from gpufx.backend.uneven_tables import UnevenTables
 
 
 class Band(NamedTuple):
@@ -27,6 +28,17 @@ class Band(NamedTuple):
     sst: Array  # sum of (y - mean)^2; inf where cost is
     mean: Array
     tilt: Array  # sum of k * (y[k] - mean)
+
+
+class Spacing(NamedTuple):
+    """When the samples of a band's series were taken, and how much each counts.
+
+    Local time runs from a segment's first sample to its last, whatever their weights.
+    """
+
+    times: Array  # (B, n + lanes), rising throughout, with a typical step of 1
+    weights: Array  # (B, n + lanes), zero past each series' length
+    tables: UnevenTables
 
 
 class Backend(Protocol):
@@ -76,24 +88,49 @@ class Backend(Protocol):
     def exponential_costs(self, band: Band, grid: RateGrid, exact_fit: float, longest: int) -> None:
         """Lower costs up to `longest` to the exponential's; under `exact_fit` of the SST, 0."""
 
+    def uneven_line_costs(self, band: Band, spacing: Spacing) -> None:
+        """As `line_costs`, for weighted samples at any times. Skips series of length 0."""
+
+    def uneven_sinusoid_costs(self, band: Band, spacing: Spacing) -> None: ...
+
+    def uneven_knot_costs(self, band: Band, spacing: Spacing, shape: int, sizes: range) -> None: ...
+
+    def uneven_exponential_costs(
+        self, band: Band, spacing: Spacing, exact_fit: float, longest: int
+    ) -> None: ...
+
     def partition(
-        self, band: Band, best: Array, choice: Array, levels: range, max_size: int
+        self, band: Band, best: Array, choice: Array, prices: Array, levels: range, max_size: int
     ) -> None:
         """Extend the least totals to the band's starts; later bands must be done.
 
         ``best[b, q, i]`` (float64) is the least total of samples i.. in q segments and
         ``choice[b, q, i]`` (int32) the length of the first of them. Both are (B, Q + 1, n + lanes).
-        With Q = 0 the number of segments is free, and the only level is 0.
+        If `prices` is (B, Q + 1) and not (B, 0), the number of segments is free, and each one
+        costs level q ``prices[b, q]`` more.
         """
 
     def trace_ends(self, choice: Array, lengths: Array, ends: Array) -> None:
-        """Follow `choice` into `ends` (B, p) int64. With a free count, unused ends stay as is."""
+        """Follow `choice` (B, Q + 1, .) from level p down into `ends` (B, p) int64.
 
-    def refit(self, series: Array, ends: Array, charges: Array, shapes: Array, fits: Array) -> None:
-        """Fit segments at full precision.
+        With Q = 0 it stays on that level, and leaves unused ends as they are.
+        """
 
-        `ends` is (B, p) and `charges` (B, p, 6). Writes the shape codes (B, p) int64, and a, b, c
-        and the error into `fits` (B, p, 4).
+    def refit(
+        self,
+        series: Array,
+        times: Array,
+        weights: Array,
+        ends: Array,
+        charges: Array,
+        shapes: Array,
+        fits: Array,
+    ) -> None:
+        """Fit segments at full precision, leaving out samples of weight 0.
+
+        `times` and `weights` are (B, n) as `series` is, or (B, 0). `ends` is (B, p) and `charges`
+        (B, p, 6). Writes the shape codes (B, p) int64, and a, b, c and the error into `fits`
+        (B, p, 4); all 0 for a segment without samples.
         """
 
     def polar(self, coefficients: Array, phases: Array, moduli: Array) -> None:

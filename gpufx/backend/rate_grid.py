@@ -37,10 +37,20 @@ def rate_grid(longest: int) -> RateGrid:
     return _tabulate(octaves) if octaves <= 13 else _tabulate.__wrapped__(octaves)
 
 
+def grid_rates() -> np.ndarray:
+    """ln b over a whole octave."""
+    return _BEND * np.sinh(_STEP * (np.arange(RATE_COUNT) - RATE_COUNT // 2))
+
+
+def grid_reach(share: np.ndarray) -> np.ndarray:
+    """The grid position at which abs(ln b) is MAX_RATE, for that `share` of an octave."""
+    return np.arcsinh(MAX_RATE / share / _BEND) / _STEP
+
+
 @lru_cache(maxsize=8)
 def _tabulate(octaves: int) -> RateGrid:
     top = 2 ** (octaves - 1)
-    rates = _BEND * np.sinh(_STEP * (np.arange(RATE_COUNT) - RATE_COUNT // 2))
+    rates = grid_rates()
     weights = np.zeros((3 * top + 1, RATE_COUNT))
     scale, shift = np.zeros((2, top + 1, RATE_COUNT))
     reach = np.zeros(top + 1)
@@ -53,11 +63,11 @@ def _tabulate(octaves: int) -> RateGrid:
         sums, squares = np.cumsum(curves, 0)[last], np.cumsum(curves**2, 0)[last]
         scale[last] = (squares - sums**2 / (last[:, None] + 1)) ** -0.5
         shift[last] = sums * scale[last]
-        reach[last] = np.arcsinh(MAX_RATE * octave / last / _BEND) / _STEP
-    return RateGrid(weights, scale, shift, reach, _stencil())
+        reach[last] = grid_reach(last / octave)
+    return RateGrid(weights, scale, shift, reach, stencil())
 
 
-def _stencil() -> np.ndarray:
+def stencil() -> np.ndarray:
     # Odd powers weigh z[+j] - z[-j], and even ones z[+j] + z[-j] - 2 z[0].
     nodes = np.arange(-STENCIL, STENCIL + 1.0)
     return np.linalg.inv(np.vander(nodes, increasing=True))[1:, STENCIL + 1 :].copy()

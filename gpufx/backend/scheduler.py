@@ -47,8 +47,8 @@ def map_chunks(
 ) -> Iterator[tuple[slice, Any]]:
     """Yield ``(chunk, function(backend, *rows[chunk], *shared))`` in order.
 
-    `rows` holds arrays or ranges of one length. A `label` names the progress bar. Work that is
-    `local` stays in this process, so it may write into shared arrays.
+    `rows` holds arrays, named tuples of arrays or ranges, of one length. A `label` names the
+    progress bar. Work that is `local` stays in this process, so it may write shared arrays.
     """
     count = row_count(rows[0])
     chunks = list(pieces(count, size))
@@ -147,12 +147,33 @@ def pieces(count: int, size: int) -> Iterator[slice]:
         yield slice(start, min(start + size, count))
 
 
+def progress_of(turns: Iterator[Any], label: str) -> Iterator[Any]:
+    """Pass on the turns of a job of unknown length, with a progress bar, until it is interrupted."""
+
+    def counted() -> Iterator[tuple[slice, Any]]:
+        for done, result in enumerate(turns):
+            stop_if_abandoned()
+            yield slice(done, done + 1), result
+
+    nested = _abandoned.get() is not None
+    return (
+        result for _, result in (counted() if nested else _with_progress(counted(), None, label))
+    )
+
+
 def row_count(rows: Any) -> int:
+    if isinstance(rows, tuple):
+        return row_count(rows[0])
     return len(rows) if isinstance(rows, range) else rows.shape[0]
 
 
 def cut(rows: Sequence[Any], chunk: slice) -> list[Any]:
-    return [row[chunk] if isinstance(row, range) else row[chunk, ...] for row in rows]
+    def part(row: Any) -> Any:
+        if isinstance(row, tuple):
+            return type(row)(*map(part, row))
+        return row[chunk] if isinstance(row, range) else row[chunk, ...]
+
+    return list(map(part, rows))
 
 
 def _run_chunk(
@@ -215,7 +236,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # the child has none of its threads
 
 
-def _with_progress(results: Any, count: int, label: str) -> Iterator[tuple[slice, Any]]:
+def _with_progress(results: Any, count: int | None, label: str) -> Iterator[tuple[slice, Any]]:
     wanted = setting("progress")
     due = time.monotonic() + (0 if wanted else _PROGRESS_DELAY)
     bar = None

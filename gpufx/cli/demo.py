@@ -47,7 +47,7 @@ def demo(plot: Path) -> None:
         gpufx.segment(X[0])
         classifier.fit(X[:3], y[:3])
     with _timed(f"Segment {len(X)} series of {X.shape[1]}") as outcome:
-        shapes = gpufx.segment(X)
+        shapes = gpufx.segment(X, "shared")
         outcome.append(f"a bell is {', '.join(shapes.shape_names[1])}")
     with _timed("Search the scales on 60 series") as outcome:
         search = gpufx.scale_search(X[:60], y[:60])

@@ -11,7 +11,7 @@ from gpufx._inputs import Array, as_series, to_host
 from gpufx._parameters import check_choice, check_integer
 from gpufx.backend import export_like
 from gpufx.features.base import SeriesTransformer
-from gpufx.structure.problem import knee
+from gpufx.structure.choice.knee import knee
 
 
 class IdentityFeatures(SeriesTransformer):

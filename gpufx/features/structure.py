@@ -9,9 +9,12 @@ from gpufx._collection import Collection
 from gpufx._inputs import Array
 from gpufx.backend import Backend, place
 from gpufx.features.base import SeriesTransformer
-from gpufx.structure.model import Model, check_model
-from gpufx.structure.partition import Fits
-from gpufx.structure.problem import Problem, check_count
+from gpufx.structure.choice.knee import count_at_knee, fit_at_knee, knee_counts
+from gpufx.structure.choice.white_noise import fit_median_count, with_estimated_prices
+from gpufx.structure.model import Model, check_count, check_model
+from gpufx.structure.samples import complete
+from gpufx.structure.search.fits import Fits
+from gpufx.structure.search.problem import Problem
 from gpufx.structure.shapes import PARAMETER_COUNTS, SHAPES
 
 # A segment's 15 parameter slots, as (position in SHAPES, position among a, b, c).
@@ -34,7 +37,8 @@ class StructureFeatures(SeriesTransformer):
     shape : str or sequence of str
         As in `segment`. Several give their features side by side.
     n_segments : int, "knee" or "auto"
-        A rule learns p from the training series, for each channel and shape.
+        A rule learns p from the training series, for each channel and shape. "auto" takes their
+        median count, with the noise taken as independent and of one size.
     min_size, max_size, max_segments
         As in `segment`.
     fixed_sequence : bool
@@ -94,14 +98,14 @@ class StructureFeatures(SeriesTransformer):
             return placement.export(self._extract(placement.backend, series))
 
     def _learn(self, backend: Backend, series: Collection, extract: bool) -> Array:
-        check_count(self.n_segments, self.max_segments)
+        check_count(self.n_segments, self.max_segments, ("knee", "auto"))
         counts, sequences, blocks = [], [], []
         for problem in self._problems(backend, series):
             fixed, sequence = self.fixed_sequence and len(problem.model.shapes) > 1, None
             if not (extract or fixed):
-                counts.append(problem.count(self.n_segments, self.max_segments))
+                counts.append(self._count(problem))
             else:
-                fits, _ = problem.solve(self.n_segments, self.max_segments)
+                fits = self._solve(problem)
                 counts.append(fits.ends.shape[1])
                 if fixed:
                     sequence = [SHAPES[shape] for shape in problem.best_sequence(fits.ends)]
@@ -110,6 +114,22 @@ class StructureFeatures(SeriesTransformer):
             sequences.append(sequence)
         self.n_segments_, self.sequences_ = np.array(counts), sequences
         return backend.xp.concat(blocks, axis=1) if extract else None
+
+    def _solve(self, problem: Problem) -> Fits:
+        if self.n_segments == "knee":
+            return fit_at_knee(problem, self.max_segments)[0]
+        if self.n_segments == "auto":
+            return fit_median_count(problem, self.max_segments)
+        return problem.fit(int(self.n_segments))[0]
+
+    def _count(self, problem: Problem) -> int:
+        """The count alone, which needs no series to be long enough for it."""
+        if self.n_segments == "knee":
+            counts = knee_counts(problem, self.max_segments)
+            return count_at_knee(problem.error_curves(counts[-1])[0], counts)
+        if self.n_segments == "auto":
+            return self._solve(problem).ends.shape[1]
+        return int(self.n_segments)
 
     def _extract(self, backend: Backend, series: Collection) -> Array:
         learned = zip(
@@ -130,8 +150,7 @@ class StructureFeatures(SeriesTransformer):
         return shapes
 
     def _models(self, n: int) -> list[Model]:
-        models = [check_model(shape, n, self.min_size, self.max_size) for shape in self._shapes()]
-        return [model._replace(charged=self.n_segments == "auto") for model in models]
+        return [check_model(shape, n, self.min_size, self.max_size) for shape in self._shapes()]
 
     def _operations(self, series: Collection) -> float:
         each = sum(model.operations(series.longest) for model in self._models(series.longest))
@@ -139,9 +158,10 @@ class StructureFeatures(SeriesTransformer):
 
     def _problems(self, backend: Backend, series: Collection) -> Iterator[Problem]:
         for channel in range(series.channels):
-            rows = backend.asarray(series.values[:, channel, :])
+            values = backend.asarray(series.values[:, channel : channel + 1, :])
             for model in self._models(series.longest):
-                yield Problem(backend, rows, series.lengths, model)
+                problem = Problem(backend, complete(values, series.lengths), model)
+                yield with_estimated_prices(problem) if self.n_segments == "auto" else problem
 
     def _channel_features(self, channel: int) -> list[str]:
         shapes, names = self._shapes(), []
@@ -158,19 +178,18 @@ def _held_to(problem: Problem, names: list[str] | None) -> Problem:
         return problem
     sequence = tuple(map(SHAPES.index, names))
     model = problem.model._replace(shapes=tuple(sorted(set(sequence))), sequence=sequence)
-    return Problem(problem.backend, problem.rows, problem.lengths, model)
+    return Problem(problem.backend, problem.samples, model)
 
 
 def _vector(problem: Problem, fits: Fits) -> Array:
     xp, (count, p) = problem.backend.xp, fits.ends.shape
-    after = xp.take_along_axis(
-        problem.rows, xp.minimum(fits.ends, problem.rows.shape[1] - 1), axis=1
-    )
-    jumps = after - xp.take_along_axis(problem.rows, fits.ends - 1, axis=1)
+    rows, shapes = problem.samples.values[:, 0, :], fits.shapes[:, 0, :]
+    after = xp.take_along_axis(rows, xp.minimum(fits.ends, rows.shape[1] - 1), axis=1)
+    jumps = after - xp.take_along_axis(rows, fits.ends - 1, axis=1)
     ends = xp.astype(fits.ends, xp.float64)
     starts = xp.concat([xp.zeros_like(ends[:, :1]), ends[:, : p - 1]], axis=1)
     slots = [
-        xp.where(fits.shapes == shape + 1, fits.params[..., slot], 0.0) for shape, slot in _SLOTS
+        xp.where(shapes == shape + 1, fits.params[:, 0, :, slot], 0.0) for shape, slot in _SLOTS
     ]
-    fields = [xp.astype(fits.shapes, xp.float64), *slots, starts + 1, ends, ends - starts, jumps]
+    fields = [xp.astype(shapes, xp.float64), *slots, starts + 1, ends, ends - starts, jumps]
     return xp.reshape(xp.stack(fields, axis=2), (count, -1))[:, : len(_FIELDS) * p - 1]

@@ -10,7 +10,7 @@ from gpufx.backend.selection import cpu_backend
 from gpufx.profiles.extraction import catalogue, responses
 from gpufx.profiles.kernel_model import Scaling
 from gpufx.profiles.pooling import Feature, Responder, intervals
-from gpufx.structure.segmentation import segment
+from gpufx.structure.segmenting import segment
 
 if TYPE_CHECKING:
     import pandas as pd

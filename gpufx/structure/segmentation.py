@@ -1,4 +1,4 @@
-"""`segment` and its result."""
+"""The result of `segment`."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,107 +8,37 @@ from typing import TYPE_CHECKING, Any
 import array_api_compat as compat
 import numpy as np
 
-from gpufx._inputs import Array, as_series, namespace, to_host
-from gpufx.backend import Backend, place
-from gpufx.structure.model import Model, check_model
-from gpufx.structure.problem import KNEE_COUNTS, Problem, check_count
-from gpufx.structure.shapes import PARAMETER_COUNTS, SHAPES, curve
+from gpufx._inputs import Array, as_series, has_gaps, namespace, to_host
+from gpufx.backend import export_like, place
+from gpufx.structure.layout import Layout, as_channels
+from gpufx.structure.model import Model
+from gpufx.structure.samples import gather
+from gpufx.structure.search.problem import Problem
+from gpufx.structure.shapes import SHAPES, curve
+from gpufx.structure.solving import error_curves, without_outliers
+from gpufx.structure.timeline import Timeline
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
 
-def segment(
-    X: Any,
-    n_segments: int | str = "auto",
-    shape: str = "composite",
-    min_size: int = 1,
-    max_size: int | None = None,
-    max_segments: int | None = None,
-    *,
-    simple_shapes: bool = False,
-) -> "Segmentation":
-    """Split series into the shapes of least squared error: the global optimum.
-
-    Parameters
-    ----------
-    X : array-like of shape (..., n)
-        A series, or a batch that shares one number of segments.
-    n_segments : int, "auto" or "knee"
-        "auto" charges for each break and parameter against an estimate of the noise; a batch
-        takes its median count. "knee" is the thesis's rule on the summed error curves.
-    shape : str
-        "constant", "straight", "exponential", "sinusoidal", "triangular", "trapezoidal", or
-        "composite" for the best of them in each segment.
-    min_size, max_size : int
-        Bounds on a segment's samples. `max_size` makes the time linear in n.
-    max_segments : int, optional
-        The most that "auto" answers and that "knee" looks at (else 128 counts).
-    simple_shapes : bool
-        Charge for parameters as "auto" does, so that a noisy flat stretch stays a constant.
-
-    Returns
-    -------
-    Segmentation
-
-    Examples
-    --------
-    >>> s = gpufx.segment([1, 2, 3, 6, 12, 24, 5, 5, 5, 5], n_segments=2)
-    >>> s.ends, s.shape_names
-    (array([ 6, 10]), array(['exponential', 'constant'], dtype='<U11'))
-    """
-    check_count(n_segments, max_segments)
-    series = as_series(X)
-    *leading, n = series.shape
-    if n == 1 and leading and leading[-1] > 1:
-        raise ValueError(
-            f"X of shape {tuple(series.shape)} holds series of one sample, as time is the last "
-            "axis; transpose it, or pass the column itself"
-        )
-    model = check_model(shape, n, min_size, max_size)._replace(charged=bool(simple_shapes))
-    levels = (
-        min(KNEE_COUNTS, n // 2)
-        if n_segments == "knee"
-        else 1
-        if n_segments == "auto"
-        else n_segments
-    )
-    with place(X, series, math.prod(leading) * model.operations(n, int(levels))) as placement:
-        xp = placement.backend.xp
-        problem = _problem(placement.backend, series, model)
-        fits, curves = problem.solve(n_segments, max_segments)
-
-        def export(array: Array) -> Array:
-            return placement.export(xp.reshape(array, (*leading, *array.shape[1:])))
-
-        return Segmentation(
-            **{name: export(array) for name, array in fits._asdict().items()},
-            series=export(xp.asarray(problem.rows, copy=True)),
-            index=X.index if hasattr(X, "iloc") and X.ndim == 1 else None,
-            _model=model,
-            _curves=None if curves is None else export(curves),
-        )
-
-
-def _problem(backend: Backend, series: Array, model: Model) -> Problem:
-    n = series.shape[-1]
-    rows = backend.xp.reshape(backend.asarray(series), (-1, n))
-    return Problem(backend, rows, np.full(rows.shape[0], n, dtype=np.int64), model)
-
-
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """The p segments of each series. Arrays keep the input's leading axes and its library.
+    """The segments of each series. Arrays keep the input's other axes and its library.
+
+    p is the largest count. A series with fewer segments has n in the rest of its `ends`, and 0 in
+    the other arrays. Joint channels share their ends, which so lack the channels' axis.
 
     Attributes
     ----------
     ends : (..., p) exclusive ends; the last is n.
     shapes : (..., p) codes from 1, in the order of `gpufx.SHAPES`.
     params : (..., p, 3) a, b, c; 0 where a shape has fewer.
-    errors : (..., p) sums of squared errors.
-    series : (..., n) the data.
-    index : the index of a pandas Series, else None.
+    errors : (..., p) sums of squared errors, without the outliers.
+    series : the data, shaped like the input.
+    index : the times or the index along time, else None.
+    exact : whether the search tried every segment.
     """
 
     ends: Array
@@ -119,10 +49,22 @@ class Segmentation:
     index: Any = field(repr=False)
     _model: Model = field(repr=False)
     _curves: Array | None = field(repr=False)
+    # The defaults also stand in for what an older pickle lacks.
+    exact: bool = True
+    _outliers: np.ndarray | None = field(default=None, repr=False)  # with time last
+    _timeline: Timeline = field(default=Timeline(), repr=False)
+    _layout: Layout = field(default=Layout(), repr=False)
+    _noise: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def n_segments(self) -> int:
+        """p, the largest of the `counts`."""
         return self.ends.shape[-1]
+
+    @property
+    def counts(self) -> Array:
+        """(...) each series' number of segments."""
+        return namespace(self.ends).count_nonzero(self.starts < self.ends, axis=-1)
 
     @property
     def starts(self) -> Array:
@@ -132,8 +74,8 @@ class Segmentation:
 
     @property
     def shape_names(self) -> np.ndarray:
-        """(..., p) names, as a NumPy array."""
-        return np.array(SHAPES)[to_host(self.shapes) - 1]
+        """(..., p) names, as a NumPy array; empty past a series' count."""
+        return np.array(["", *SHAPES])[to_host(self.shapes)]
 
     @property
     def error(self) -> Array:
@@ -141,56 +83,115 @@ class Segmentation:
         return namespace(self.errors).sum(self.errors, axis=-1)
 
     @cached_property
+    def outliers(self) -> Array:
+        """Booleans shaped like the input: the samples that were set aside."""
+        if self._outliers is None:
+            return export_like(self.series, np.zeros(self.series.shape, bool))
+        return export_like(self.series, np.moveaxis(self._outliers, -1, self._layout.axis))
+
+    @cached_property
     def error_curve(self) -> Array:
         """(..., Q) the least total for 1, 2, ... Q >= p segments; inf where sizes rule it out.
 
-        After "auto" or `simple_shapes` it is computed on first use, and holds no charges.
+        It holds no charges and no outliers, and may be computed on first use. Joint channels add
+        up in units of their noise. It is an estimate unless the search was `exact`.
         """
         if self._curves is not None:
             return self._curves
-        series, p = as_series(self.series), self.n_segments
-        *leading, n = series.shape
-        work = math.prod(leading) * self._model.operations(n, p)
-        with place(self.series, series, work) as placement:
-            (curves,) = _problem(placement.backend, series, self._model).error_curves(p)
-            return placement.export(placement.backend.xp.reshape(curves, (*leading, p)))
+        values, p = as_series(self.series, gaps=True, axis=self._layout.axis), self.n_segments
+        channels = as_channels(values, self._layout)
+        samples, rows = gather(channels, self._timeline.steps)
+        _, count, n = samples.values.shape
+        exact = self._model.is_exact(n, count, p, None) or (self.exact and self._model.curved)
+        with place(
+            self.series, values, math.prod(values.shape[:-1]) * self._model.operations(n, p) * exact
+        ) as placement:
+            problem = Problem(placement.backend, samples, self._model)
+            if self._outliers is not None:
+                marks = self._outliers.reshape(channels.shape)
+                marks = marks if rows is None else np.take_along_axis(marks, rows[:, None], axis=2)
+                problem = without_outliers(
+                    Problem(problem.backend, samples.on_host(), self._model), marks
+                )
+            curves = error_curves(problem, self._noise, p, exact)
+            return placement.export(namespace(curves).reshape(curves, (*self.ends.shape[:-1], p)))
 
     def reconstruct(self) -> Array:
-        """(..., n) the fitted curves at every sample."""
+        """The fitted curves, shaped like the input. In a gap at a segment's edge they stay level."""
         xp, device = namespace(self.ends), compat.device(self.ends)
-        *leading, n = self.series.shape
+        *leading, p = self.shapes.shape
+        n = self.series.shape[self._layout.axis]
+        steps = self._timeline.steps
+        times = np.arange(float(n)) if steps is None else steps
+        first, last = (times[rows] for rows in self._spans())
+
+        def each(array: Array) -> Array:
+            """What joint channels share, for each of them."""
+            array = array[..., None, :] if self._layout.joint else array
+            return xp.broadcast_to(array, (*leading, p))
+
         offsets = xp.reshape(xp.arange(math.prod(leading), device=device) * n, (*leading, 1))
         samples = xp.arange(math.prod(leading) * n, device=device)
-        owner = xp.searchsorted(xp.reshape(self.ends + offsets, (-1,)), samples, side="right")
+        owner = xp.searchsorted(xp.reshape(each(self.ends) + offsets, (-1,)), samples, side="right")
 
         def spread(values: Array) -> Array:
-            return xp.take(xp.reshape(values, (-1,)), owner)
+            return xp.reshape(xp.take(xp.reshape(values, (-1,)), owner), (*leading, n))
 
-        span = spread(self.ends - self.starts - 1)
-        local = xp.astype(samples - spread(self.starts + offsets), self.params.dtype)
-        u = local / xp.astype(xp.where(span > 0, span, 1), self.params.dtype)
+        times, first, span = (
+            xp.asarray(a, dtype=self.params.dtype, device=device)
+            for a in (times, first, np.where(last > first, last - first, np.inf))
+        )
+        u = xp.clip((times - spread(each(first))) / spread(each(span)), 0.0, 1.0)
         a, b, c = (spread(self.params[..., slot]) for slot in range(3))
-        return xp.reshape(curve(spread(self.shapes), a, b, c, u), (*leading, n))
+        codes = spread(self.shapes)
+        fitted = xp.where(codes > 0, curve(codes, a, b, c, u), math.nan)
+        return xp.moveaxis(fitted, -1, self._layout.axis)
+
+    def _values(self) -> np.ndarray:
+        """The data on the host, with time last."""
+        return np.moveaxis(to_host(self.series), self._layout.axis, -1)
+
+    def _spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last row of each segment that holds a value; shaped like `ends`."""
+        n = self.series.shape[self._layout.axis]
+        first, last = np.minimum(to_host(self.starts), n - 1), to_host(self.ends) - 1
+        if not has_gaps(self.series):
+            return first, last
+        present, rows = ~np.isnan(self._values()), np.arange(n)
+        present = present.any(axis=-2) if self._layout.joint else present
+        after = np.minimum.accumulate(np.where(present, rows, n - 1)[..., ::-1], axis=-1)[..., ::-1]
+        before = np.maximum.accumulate(np.where(present, rows, 0), axis=-1)
+        return np.take_along_axis(after, first, axis=-1), np.take_along_axis(before, last, axis=-1)
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a segment. A batch adds ``series``, and a pandas index ``first`` and ``last``."""
-        import pandas as pd
+        """One row a segment, with its positions, its parameters and its error."""
+        from gpufx.structure.tables import parameter_table
 
-        starts, ends, shapes = (to_host(a).ravel() for a in (self.starts, self.ends, self.shapes))
-        *series, position = np.indices(self.ends.shape).reshape(self.ends.ndim, -1)
-        columns: dict[str, Any] = {
-            "series" if axis == 0 else f"series_{axis}": index for axis, index in enumerate(series)
-        }
-        columns |= {"segment": position, "start": starts, "end": ends}
-        if self.index is not None:
-            columns |= {"first": self.index[starts], "last": self.index[ends - 1]}
-        used = np.arange(3) < np.take(PARAMETER_COUNTS, shapes - 1)[:, None]
-        params = np.where(used, to_host(self.params).reshape(-1, 3), np.nan)
-        columns |= {"shape": self.shape_names.ravel(), **dict(zip("abc", params.T, strict=True))}
-        return pd.DataFrame({**columns, "error": to_host(self.errors).ravel()})
+        return parameter_table(self)
+
+    def describe(self, per: Any = None) -> "pd.DataFrame":
+        """One row a segment, in the data's own units and times; empty where a shape lacks a value.
+
+        Parameters
+        ----------
+        per : str, Timedelta or number, optional
+            The time that slopes are given for, like "1h". For dates the default is the second,
+            minute, hour, day or year that suits their step, and the column ``per`` names it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``first`` and ``last`` time, ``samples`` fitted, ``shape``, mean ``level``, ``slope``
+            (a triangle's or trapezoid's first), ``time_constant`` (negative for growth),
+            ``period``, the ``jump`` from the curve before, the deviation of the ``noise`` about
+            the curve, and the number of ``outliers``.
+        """
+        from gpufx.structure.tables import description
+
+        return description(self, per)
 
     def plot(self, ax: "Axes | None" = None, *, series: int = 0) -> "Axes":
-        """Draw one `series` of the batch with its fits, coloured by shape."""
+        """Draw one `series` of the batch with its fits; joint channels lie one above another."""
         from gpufx.plot.structure import plot_segmentation
 
         return plot_segmentation(self, ax, series)

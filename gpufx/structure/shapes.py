@@ -1,6 +1,9 @@
 """The six shapes: their names, parameters and curves."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from gpufx._inputs import Array, namespace
 from gpufx._parameters import check_choice
@@ -12,10 +15,14 @@ PARAMETER_COUNTS = (1, 2, 3, 3, 3, 3)
 IN_DATA_UNITS = ((1, 1, 0), (1, 1, 0), (1, 0, 1), (1, 0, 1), (1, 1, 0), (1, 1, 0))
 
 
-def allowed_shapes(shape: str) -> tuple[int, ...]:
-    """The positions in `SHAPES` that the user's `shape` stands for."""
-    check_choice("shape", shape, (*SHAPES, "composite"))
-    return tuple(range(len(SHAPES))) if shape == "composite" else (SHAPES.index(shape),)
+def allowed_shapes(shape: Any) -> tuple[int, ...]:
+    """The positions in `SHAPES` that the user's `shape`, a name or several, stands for."""
+    names = list(shape) if isinstance(shape, list | tuple | set | np.ndarray) else [shape]
+    if not names:
+        raise ValueError("shape must name at least one shape, got none")
+    for name in names:
+        check_choice("shape", name, (*SHAPES, "composite"))
+    return tuple(i for i, name in enumerate(SHAPES) if name in names or "composite" in names)
 
 
 def curve(codes: Array, a: Array, b: Array, c: Array, u: Array) -> Array:

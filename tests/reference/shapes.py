@@ -10,7 +10,8 @@ def local_time(m):
 
 
 def curve(name, a, b, c, m):
-    u = local_time(m)
+    """On m even samples, or at the local times m."""
+    u = local_time(m) if np.ndim(m) == 0 else m
     if name == "exponential":
         return a * b**u + c
     if name == "sinusoidal":
@@ -26,26 +27,33 @@ def sst(y):
     return float(np.sum((y - np.mean(y)) ** 2))
 
 
-def cost(name, y):
-    """Linear shapes by lstsq; the others by zooming in on every cell of their third parameter."""
-    y = np.asarray(y, float) - y[0]
-    m, u = len(y), local_time(len(y))
+def cost(name, y, times=None):
+    """Linear shapes by lstsq; the others by zooming in on every cell of their third parameter.
+
+    NaN does not count, but local time still runs from the first sample to the last.
+    """
     if name == "composite":
-        return min(cost(each, y) for each in NAMES)
+        return min(cost(each, y, times) for each in NAMES)
+    y = np.asarray(y, float)
+    u = local_time(len(y)) if times is None else (times - times[0]) / (np.ptp(times) or 1)
+    y, u = y[~np.isnan(y)], u[~np.isnan(y)]
+    if len(y) < 2:
+        return 0.0
+    y = y - y[0]
     linear = {
         "constant": [],
         "straight": [u],
         "sinusoidal": [np.sin(2 * np.pi * u), np.cos(2 * np.pi * u)],
     }
     if name in linear:
-        design = np.column_stack([np.ones(m), *linear[name]])
+        design = np.column_stack([np.ones(len(y)), *linear[name]])
         return float(np.sum((y - design @ np.linalg.lstsq(design, y, rcond=1e-10)[0]) ** 2))
     if name == "exponential":
         side = np.r_[1e-4, np.linspace(0.5, 16, 32)]
         cells = np.r_[list(pairwise(side)), list(pairwise(-side))]
-        return _zoom(lambda rate: np.expm1(rate * u) / rate, cells, y)
-    cells = np.array(list(pairwise(np.linspace(0, 1, max(m, 2)))))
-    return _zoom(lambda c: curve(name, 0, 1, c, m), cells, y)
+        return _zoom(lambda rate: np.expm1(rate * (u - u[0])) / rate, cells, y)
+    corners = np.unique([0, 1, *(u if name == "triangular" else abs(1 - 2 * u))])
+    return _zoom(lambda c: curve(name, 0, 1, c, u), np.array(list(pairwise(corners))), y)
 
 
 def _zoom(regressor, cells, y):
@@ -63,10 +71,10 @@ def _zoom(regressor, cells, y):
     return float(errors.min())
 
 
-def table(name, y):
+def table(name, y, times=None):
     result = np.full((len(y) + 1,) * 2, np.inf)
     for i, j in combinations(range(len(y) + 1), 2):
-        result[i, j] = cost(name, y[i:j])
+        result[i, j] = cost(name, y[i:j], None if times is None else times[i:j])
     return result
 
 

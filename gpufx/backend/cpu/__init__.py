@@ -21,6 +21,10 @@ from gpufx.backend.cpu import (
     refit,
     simd,
     sinusoid_costs,
+    uneven_exponential_costs,
+    uneven_knot_costs,
+    uneven_line_costs,
+    uneven_sinusoid_costs,
 )
 
 _UNTHREADED_PRODUCT = 2**18  # multiplications, up to which BLAS keeps to one thread anyway
@@ -80,6 +84,10 @@ class CpuBackend:
     sinusoid_costs = staticmethod(sinusoid_costs.sinusoid_costs)
     knot_costs = staticmethod(knot_costs.knot_costs)
     exponential_costs = staticmethod(exponential_costs.exponential_costs)
+    uneven_line_costs = staticmethod(uneven_line_costs.uneven_line_costs)
+    uneven_sinusoid_costs = staticmethod(uneven_sinusoid_costs.uneven_sinusoid_costs)
+    uneven_knot_costs = staticmethod(uneven_knot_costs.uneven_knot_costs)
+    uneven_exponential_costs = staticmethod(uneven_exponential_costs.uneven_exponential_costs)
     trace_ends = staticmethod(partition.trace_ends)
     partition = staticmethod(partition.partition)
     refit = staticmethod(refit.refit)

@@ -2,20 +2,32 @@
 
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 
 # Numba's cache watches only a function's own file, so its name carries the files it draws on.
-_SHARED_FILES = ("../constants.py", "jit.py", "simd.py", "shape_math.py")
-_VERSION = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for f in _SHARED_FILES))
+_HERE = Path(__file__).parent
+_SHARED_FILES = (
+    *("../constants.py", "jit.py", "simd.py"),
+    *("shape_math.py", "shape_fit.py", "rate_peaks.py"),
+)
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@cache
+def _version(folder: Path) -> int:
+    """Loops outside this folder may also call any of their neighbours."""
+    neighbours = [] if folder == _HERE else sorted(folder.glob("*.py"))
+    files = [*(_HERE / name for name in _SHARED_FILES), *neighbours]
+    return zlib.crc32(b"".join(path.read_bytes() for path in files))
+
+
 def loop(function: Callable[..., Any], fastmath: Any = ("contract",)) -> Any:
-    """Compile a function that Python calls."""
-    function.__qualname__ += f"_{_VERSION:x}"
+    """Compile a function that Python calls, or one too large to inline."""
+    function.__qualname__ += f"_{_version(Path(function.__code__.co_filename).parent):x}"
     try:
         return numba.njit(function, cache=True, fastmath=set(fastmath), **_OPTIONS)
     except RuntimeError:  # no cache folder is writable

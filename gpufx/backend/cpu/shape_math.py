@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufx.backend.constants import TRIANGULAR
+from gpufx.backend.constants import FAINT_CURVE, TRIANGULAR
 from gpufx.backend.cpu.jit import helper
 from gpufx.backend.cpu.simd import DOUBLES, where
 
@@ -67,3 +67,44 @@ def knot_terms(shape: int, m: float, h: float) -> tuple[float, float, float, flo
         return weight, 0.0, 0.0, 0.0
     beta = (norm - overlap) / (norm - 2.0 * overlap + step_norm)
     return weight, 1.0 - overlap * weight, beta, 1.0 / new_part
+
+
+@helper
+def expm1(x: Any) -> Any:
+    """``exp(x) - 1`` lane by lane, for abs(x) up to 70: a short series, then eight doublings."""
+    x = x * (1.0 / 256)
+    tail = 1.0 + x * (1.0 / 12)
+    for term in range(11, 1, -1):
+        tail = 1.0 + x * (1.0 / term) * tail
+    x = x * tail
+    for _ in range(8):
+        x = x * (x + 2.0)
+    return x
+
+
+@helper
+def between_knots(
+    product: Any, slope: Any, norm: Any, overlap: Any, step_norm: Any
+) -> tuple[Any, Any, Any]:
+    """The best knot while it passes no sample, at any spacing.
+
+    Moving the knot by x adds x times a step to the regressor g. With centred vectors, `product` is
+    <y, g>, `slope` <y, step>, `norm` <g, g>, and `overlap` <g, step>. Returns p, q and the
+    determinant: the best x is p / q, and explains (product * q + slope * p) / determinant.
+    """
+    p, q = slope * norm - product * overlap, product * step_norm - slope * overlap
+    return p, q, norm * step_norm - overlap * overlap
+
+
+@helper
+def sinusoid_directions(cc: Any, cs: Any, ss: Any, count: Any) -> tuple[Any, Any, Any]:
+    """Orthogonalise a centred cosine and sine with the products `cc`, `cs` and `ss`.
+
+    Returns one over the cosine's squared norm, the share of it that leaves the sine, and one over
+    the squared norm of what remains. A direction that hardly varies gets 0.
+    """
+    faint = count * FAINT_CURVE
+    cosine_weight = where(faint < cc, 1.0 / cc, 0.0)
+    share = cs * cosine_weight
+    rest = ss - share * cs
+    return cosine_weight, share, where(faint < rest, 1.0 / rest, 0.0)

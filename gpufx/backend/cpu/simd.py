@@ -151,6 +151,23 @@ def splat(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    return vector.element(vector, index), lambda _, builder, __, args: builder.extract_element(
+        *args
+    )
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        name = f"llvm.sqrt.v{vector.lanes}f{vector.element.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector(vector), generate
+
+
+@intrinsic
 def to_float32(_: Any, value: Any) -> Any:
     vector = Vector(types.float32)
     return vector(value), lambda context, builder, _, args: builder.sitofp(

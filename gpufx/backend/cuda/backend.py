@@ -47,6 +47,10 @@ class CudaBackend(Launcher):
     sinusoid_costs = segment_costs.sinusoid_costs
     knot_costs = segment_costs.knot_costs
     exponential_costs = segment_costs.exponential_costs
+    uneven_line_costs = segment_costs.uneven_line_costs
+    uneven_sinusoid_costs = segment_costs.uneven_sinusoid_costs
+    uneven_knot_costs = segment_costs.uneven_knot_costs
+    uneven_exponential_costs = segment_costs.uneven_exponential_costs
     trace_ends = partition.trace_ends
     refit = partition.refit
     partition = partition.partition

@@ -6,14 +6,20 @@ from gpufx.backend.protocol import Band
 
 
 def partition(
-    gpu: Launcher, band: Band, best: Array, choice: Array, levels: range, max_size: int
+    gpu: Launcher,
+    band: Band,
+    best: Array,
+    choice: Array,
+    prices: Array,
+    levels: range,
+    max_size: int,
 ) -> None:
     count, groups, rows, _ = band.cost.shape
-    top = best.shape[1] - 1
-    for level in levels:
+    top = 0 if prices.shape[1] else best.shape[1] - 1
+    for level in levels if top else [0]:
         gpu.launch(
             "partition",
-            count * groups if top else count,
+            count * groups if top else count * best.shape[1],
             cost=band.cost,
             lengths=band.lengths,
             first=band.first,
@@ -21,7 +27,9 @@ def partition(
             rows=rows,
             best=best,
             choice=choice,
+            prices=prices,
             stride=best.shape[2],
+            levels=best.shape[1],
             top=top,
             level=level,
             max_size=max_size,
@@ -45,13 +53,24 @@ def trace_ends(gpu: Launcher, choice: Array, lengths: Array, ends: Array) -> Non
 
 
 def refit(
-    gpu: Launcher, series: Array, ends: Array, charges: Array, shapes: Array, fits: Array
+    gpu: Launcher,
+    series: Array,
+    times: Array,
+    weights: Array,
+    ends: Array,
+    charges: Array,
+    shapes: Array,
+    fits: Array,
 ) -> None:
     count, segments = ends.shape
     gpu.launch(
         "refit",
         parts(count * segments, gpu.block("refit")[0]),
         series=series,
+        times=times,
+        weights=weights,
+        timed=times.shape[1] > 0,
+        weighted=weights.shape[1] > 0,
         stride=series.shape[1],
         ends=ends,
         charges=charges,

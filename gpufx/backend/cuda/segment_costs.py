@@ -1,9 +1,9 @@
-"""Launches the four kernels that fill a band of costs."""
+"""Launches the kernels that fill a band of costs."""
 
 from typing import Any
 
 from gpufx.backend.cuda.launch import Launcher, parts
-from gpufx.backend.protocol import Band
+from gpufx.backend.protocol import Band, Spacing
 from gpufx.backend.rate_grid import RateGrid
 
 _SINUSOID_GROUPS = 8  # of starts, for each start-up of a sliding sum
@@ -71,3 +71,36 @@ def exponential_costs(
         octaves=octaves,
         exact_fit=exact_fit,
     )
+
+
+def _launch_uneven(
+    gpu: Launcher, stem: str, band: Band, spacing: Spacing, each: int = 1, **named: Any
+) -> None:
+    """Run `each` blocks for every group of starts."""
+    count, groups, _, _ = band.cost.shape
+    arguments = {**_arguments(band), "times": spacing.times, "weights": spacing.weights, **named}
+    gpu.launch(stem, count * groups * each, **arguments)
+
+
+def uneven_line_costs(gpu: Launcher, band: Band, spacing: Spacing) -> None:
+    named = {"min_size": band.min_size, "keep_moments": band.sst.shape[2] > 0}
+    _launch_uneven(gpu, "uneven_line_costs", band, spacing, **named)
+
+
+def uneven_sinusoid_costs(gpu: Launcher, band: Band, spacing: Spacing) -> None:
+    _launch_uneven(gpu, "uneven_sinusoid_costs", band, spacing, waves=spacing.tables.waves)
+
+
+def uneven_knot_costs(
+    gpu: Launcher, band: Band, spacing: Spacing, shape: int, sizes: range
+) -> None:
+    stem, named = "uneven_knot_costs", {"shape": shape, "shortest": sizes.start, "stop": sizes.stop}
+    _launch_uneven(gpu, stem, band, spacing, parts(len(sizes), gpu.block(stem)[1]), **named)
+
+
+def uneven_exponential_costs(
+    gpu: Launcher, band: Band, spacing: Spacing, exact_fit: float, longest: int
+) -> None:
+    rates, reach, stencil, _ = spacing.tables
+    named = {"rates": rates, "reach": reach, "stencil": stencil, "exact_fit": exact_fit}
+    _launch_uneven(gpu, "uneven_exponential_costs", band, spacing, longest=longest, **named)

@@ -1,25 +1,27 @@
 """The table of every segment's cost."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from gpufx._inputs import Array, as_series
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import for_chunks, map_rows
-from gpufx.structure.bands import fill_band, prepare
+from gpufx.structure.costs.bands import fill_band, prepare
 from gpufx.structure.model import Model, check_model
+from gpufx.structure.samples import Samples, complete
 
 
-def segment_costs(X: Any, shape: str = "composite") -> Array:
+def segment_costs(X: Any, shape: str | Sequence[str] = "composite") -> Array:
     """The least sum of squared errors of a shape on every subsegment.
 
     Parameters
     ----------
     X : array-like of shape (..., n)
-    shape : str
-        "constant", "straight", "exponential", "sinusoidal", "triangular", "trapezoidal", or
-        "composite" for the cheapest of them.
+    shape : str or sequence of str
+        "constant", "straight", "exponential", "sinusoidal", "triangular" or "trapezoidal". Several
+        give the cheapest of them, and "composite" stands for all.
 
     Returns
     -------
@@ -43,15 +45,15 @@ def segment_costs(X: Any, shape: str = "composite") -> Array:
             "pass less at a time, use gpufx.segment, which needs no table",
         )
         size = model.series_per_chunk(backend, count, n, levels=n)
-        rows = xp.reshape(backend.asarray(series), (count, n))
-        (tables,) = map_rows(backend, _tables, [rows], model, size=size, label="segment costs")
+        rows = [complete(xp.reshape(backend.asarray(series), (count, 1, n))).on(backend)]
+        (tables,) = map_rows(backend, cost_tables, rows, model, size=size, label="segment costs")
         return placement.export(xp.reshape(tables, (*leading, n + 1, n + 1)))
 
 
-def _tables(backend: Backend, rows: Array, model: Model) -> tuple[Array]:
+def cost_tables(backend: Backend, samples: Samples, model: Model) -> tuple[Array]:
     xp, device = backend.xp, backend.device
-    count, n = rows.shape
-    batch = prepare(backend, rows, xp.full(count, n, dtype=xp.int64, device=device), model)
+    count, _, n = samples.values.shape
+    batch = prepare(backend, samples, model)
     # With rows one longer than the table's, entry [i, m] here is the table's [i, i + m].
     skewed = xp.full((count, n + 1, n + 2), math.inf, dtype=xp.float64, device=device)
     starts = model.band_starts(backend, n)
@@ -60,7 +62,7 @@ def _tables(backend: Backend, rows: Array, model: Model) -> tuple[Array]:
         first, stop = firsts.start, firsts.stop
         cost = fill_band(backend, batch, model, firsts).cost
         cost = xp.reshape(xp.permute_dims(cost, (0, 1, 3, 2)), (count, -1, n - first))
-        unit = batch.unit[:, None, None]
+        unit = batch.unit[..., None]
         skewed[:, first:stop, 1 : n - first + 1] = cost[:, : stop - first, :] * unit * unit
 
     for_chunks(backend, fill, range(n), size=starts, label="segment costs")

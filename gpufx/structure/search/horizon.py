@@ -10,6 +10,7 @@ from gpufx._inputs import Array
 from gpufx.backend import Backend, Band
 from gpufx.backend.constants import EXPONENTIAL, SINUSOIDAL, STRAIGHT, TRAPEZOIDAL
 from gpufx.backend.rate_grid import INTERPOLATION_ERROR
+from gpufx.structure.costs.bands import Batch
 from gpufx.structure.model import Model
 
 _CUT_CHARGES = 5  # cutting a curve around a witness makes at most this many segments
@@ -18,10 +19,12 @@ _CUT_CHARGES = 5  # cutting a curve around a witness makes at most this many seg
 class Horizon:
     """Witnesses among the finished starts. A thread that misses the newest still prunes safely."""
 
-    def __init__(self, backend: Backend, centred: Array, model: Model, n: int) -> None:
+    def __init__(self, backend: Backend, batch: Batch, model: Model, prices: Array) -> None:
+        n, centred = batch.scaled.shape[1], batch.centred
         self._backend, self._model, self._n = backend, model, n
         share = 4 * INTERPOLATION_ERROR if EXPONENTIAL in model.shapes else 1e-9
         self._table_error = share * backend.xp.sum(centred * centred, axis=1)
+        self._extra = prices[:, 0]
         self._witnesses: list[tuple[int, int]] = []
         # The nearest end of one witness, and of two and three disjoint ones where trapezoids care.
         lines_stand_in = STRAIGHT in model.shapes and model.min_size == 1
@@ -44,7 +47,7 @@ class Horizon:
         # Longer segments may have been fitted with only some of the shapes.
         rows = min(band.cost.shape[2], *self.longest(first).values())
         charge = xp.max(xp.where(xp.isfinite(band.charges), band.charges, 0.0), axis=1)
-        limit = totals[:, first] + _CUT_CHARGES * charge + self._table_error
+        limit = totals[:, first] + _CUT_CHARGES * (charge + self._extra) + self._table_error
         through = band.cost[:, 0, :rows, 0] + totals[:, first + 1 : first + 1 + rows]
         found = xp.all(xp.isfinite(through) & (through > limit[:, None]), axis=0)
         row = int(xp.argmax(xp.astype(found, xp.int8)))

@@ -1,0 +1,1 @@
+"""The choice among partitions: what is noise, and what is a change."""

@@ -1,0 +1,120 @@
+"""When a series' samples were taken: as steps for the fit, and in the user's own terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpufx._inputs import as_real_array, to_host
+
+_EVEN = 1e-6  # of a step; nearer than this to whole steps is the times' own rounding
+
+
+@dataclass(frozen=True)
+class Timeline:
+    labels: Any = None  # a pandas index or an array, to report in
+    steps: np.ndarray | None = None  # from 0, with a typical step of 1; None: evenly spaced
+    step: float = 1.0  # that step, in the labels' unit; for dates and durations, in seconds
+    dated: bool = False
+
+
+def read_timeline(times: Any, index: Any, n: int) -> Timeline:
+    """From the user's `times`, else from the `index` of their pandas or xarray object."""
+    if times is False:
+        return _in_order(index)
+    labels, name = (index, "the index") if times is None else (_as_labels(times), "times")
+    if labels is None:
+        return Timeline()
+    if labels.ndim != 1 or len(labels) != n:
+        raise ValueError(f"times must hold one time for each of {n} samples, got {labels.shape}")
+    elapsed, dated = _elapsed(labels)
+    if elapsed is None:
+        if times is None:
+            return Timeline(labels)
+        raise ValueError(f"times must be numbers or dates, got values like {labels[0]!r}")
+    gaps = np.diff(elapsed)
+    if not np.isfinite(elapsed).all():
+        raise ValueError(f"{name} has no time at position {np.isfinite(elapsed).argmin()}")
+    if (gaps <= 0).any():
+        at = int((gaps <= 0).argmax()) + 1
+        fault = "repeats" if gaps[at - 1] == 0 else "goes back to"
+        raise ValueError(
+            f"time {fault} {labels[at]} at position {at} of {name}, but must rise; sort the rows "
+            "and merge repeats, or pass times=False to take them in order as evenly spaced"
+        )
+    if n == 1:
+        return Timeline(labels, dated=dated)
+    steps = _in_steps(elapsed)
+    if dated and steps is not None and (calendar := _calendar_times(labels)) is not None:
+        steps = _in_steps(calendar)
+    return Timeline(
+        labels, steps, float(elapsed[-1] / (n - 1 if steps is None else steps[-1])), dated
+    )
+
+
+def _in_order(index: Any) -> Timeline:
+    elapsed, dated = (None, False) if index is None else _elapsed(index)
+    step = np.median(np.diff(elapsed)) if elapsed is not None and len(elapsed) > 1 else 0
+    return Timeline(index, None, float(step), dated) if step > 0 else Timeline(index)
+
+
+def _as_labels(times: Any) -> Any:
+    if hasattr(times, "__dlpack__") and not isinstance(times, np.ndarray):
+        return to_host(as_real_array(times, "times"))
+    labels = times if hasattr(times, "iloc") or hasattr(times, "get_loc") else np.array(times)
+    if isinstance(labels, np.ndarray) and (labels.dtype.kind in "iuf" or labels.ndim != 1):
+        return labels
+    import pandas as pd
+
+    return pd.Index(labels, copy=True)
+
+
+def _elapsed(labels: Any) -> tuple[np.ndarray | None, bool]:
+    """The time since the first label, and whether that is in seconds; None for text."""
+    if labels.dtype.kind in "iuf":
+        values = np.asarray(labels)
+        whole = values.dtype.kind in "iu"  # nanoseconds since 1970 do not fit a float
+        values = values.astype(np.int64 if whole else np.float64)
+        first = values[0] if np.isfinite(values[0]) else 0
+        return (values - first).astype(np.float64), False
+    dates = _dates(labels)
+    if dates is None:
+        return None, False
+    return np.asarray((dates - dates[dates.notna().argmax()]).total_seconds()), True
+
+
+def _dates(labels: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(labels, pd.PeriodIndex):
+        return labels.to_timestamp()
+    if labels.inferred_type in ("date", "datetime"):
+        return pd.to_datetime(labels, utc=labels.inferred_type == "datetime")
+    return labels if labels.dtype.kind in "Mm" else None
+
+
+def _in_steps(elapsed: np.ndarray) -> np.ndarray | None:
+    gaps = np.diff(elapsed)
+    step = np.partition(gaps, (len(gaps) - 1) // 2)[(len(gaps) - 1) // 2]
+    steps = gaps / step
+    whole = np.rint(steps)
+    if np.abs(steps - whole).max() > _EVEN or whole.min() < 1:
+        return (elapsed - elapsed[0]) / step
+    return None if whole.max() == 1 else np.concatenate([[0.0], whole.cumsum()])
+
+
+def _calendar_times(labels: Any) -> np.ndarray | None:
+    """Months, working days or local days, where the dates keep to one of those."""
+    dates = _dates(labels)
+    if dates.dtype.kind != "M":
+        return None
+    dates = dates.tz_localize(None)
+    days = dates.normalize()
+    if (dates - days != dates[0] - days[0]).any() or not days.is_unique:
+        return None
+    if dates.is_month_end.all() or (dates.day == dates.day[0]).all():
+        return np.asarray(dates.year * 12 + dates.month, dtype=np.float64)
+    numbers = days.to_numpy().astype("datetime64[D]")
+    if len(dates) > 5 and (dates.dayofweek < 5).all():
+        return np.busday_count(numbers[0], numbers).astype(np.float64)
+    return (numbers - numbers[0]).astype(np.float64)
