@@ -1,4 +1,4 @@
-"""All that needs a real GPU, offline from a bare checkout: ./run gpu [tests sanitizer bench]."""
+"""All that needs a real GPU, offline from a bare checkout: ./run gpu [STEP ...]."""
 
 import subprocess
 import sys
@@ -14,7 +14,7 @@ tests.test_kernels.run_every_kernel()
 UNPOOLED = "import cupy; cupy.cuda.set_allocator(None)"
 STEPS = {
     "tests": [
-        [sys.executable, "-m", "pytest", "-q", "-n", "4", "-k", "cuda or billion or cuml or torch"]
+        [sys.executable, "-m", "pytest", "-q", "-n", "8", "-k", "cuda or billion or cuml or torch"]
     ],
     "sanitizer": [
         [
@@ -27,6 +27,7 @@ STEPS = {
         ]
         for tool in ("memcheck", "racecheck", "synccheck")
     ],
+    "targets": [[sys.executable, "-m", "bench.gpu_targets"]],
     "bench": [[sys.executable, "-m", "bench.gpu"]],
 }
 

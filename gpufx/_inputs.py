@@ -23,7 +23,9 @@ def to_host(array: Any) -> np.ndarray:
     if isinstance(array, np.ndarray | np.generic) or not hasattr(array, "__dlpack__"):
         return np.asarray(array)
     if compat.is_cupy_array(array):
-        return array.get()
+        from gpufx.backend.cuda.transfer import download
+
+        return download(array)
     if compat.is_torch_array(array):
         return array.numpy(force=True)
     return np.asarray(array) if compat.is_jax_array(array) else np.from_dlpack(array)

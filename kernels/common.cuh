@@ -14,6 +14,7 @@ __device__ inline double infinity() { return __longlong_as_double(0x7ff000000000
 __device__ inline float infinity_f() { return __int_as_float(0x7f800000); }
 // Unlike fmin, it spends no instructions on NaN.
 __device__ inline double smaller(double a, double b) { return a < b ? a : b; }
+__device__ inline double larger(double a, double b) { return a > b ? a : b; }
 __device__ inline float smaller(float a, float b) { return fminf(a, b); }
 __device__ inline Index lesser(Index a, Index b) { return a < b ? a : b; }
 __device__ inline Index greater(Index a, Index b) { return a > b ? a : b; }

@@ -2,6 +2,7 @@
 // A thread is a pair. It keeps a strip of STRIP rows in registers, so the row above the strip,
 // which lies in global memory with threads side by side, is touched once for STRIP cells.
 // Threads of a warp share their column series where they can, so that its loads are broadcasts.
+// For few long pairs a block is a pair, and its threads are strips that move as a wavefront.
 #include "common.cuh"
 
 template <typename Real, int STRIP>
@@ -21,6 +22,30 @@ struct Strip {
             above = total;
         }
         return left[STRIP] = above;
+    }
+
+    __device__ void start(const Real* rows, int top) {
+#pragma unroll
+        for (int r = 0; r <= STRIP; ++r) {
+            if (r < STRIP) x[r] = rows[greater(top + r, 0)];
+            left[r] = top + r == 0 ? Real(0) : Real(infinity());
+        }
+    }
+
+    // Any column j of all channels, where low <= j - i <= high is the band.
+    __device__ Real advance_anywhere(Real above, const Real* rows, const Real* columns, int channels,
+                                     Index height, Index width, int top, int j, int low, int high) {
+        const auto others = [&](int r, Real sum) {
+#pragma unroll 1
+            for (int c = 1; c < channels; ++c) {
+                const Real gap = rows[c * height + greater(top + r, 0)] - columns[c * width + j];
+                sum += gap * gap;
+            }
+            return sum;
+        };
+        const int first = greater(j - high, 0) - top, last = j - low - top;
+        if (channels > 1) return advance<true>(above, columns[j], first, last, others);
+        return advance<true>(above, columns[j], first, last, [](int, Real sum) { return sum; });
     }
 };
 
@@ -54,11 +79,7 @@ __device__ inline void warp_pairs(
         for (int top = (n - 1) % STRIP + 1 - STRIP; top < n; top += STRIP) {
             const int begin = greater(top + low, 0), end = lesser(top + STRIP + high, m);
             Strip<Real, STRIP> strip;
-#pragma unroll
-            for (int r = 0; r <= STRIP; ++r) {
-                if (r < STRIP) strip.x[r] = x[greater(top + r, 0)];
-                strip.left[r] = top + r == 0 ? Real(0) : far;
-            }
+            strip.start(x, top);
             if (begin > 0) strip.left[0] = totals[(begin - 1) * threads];
             const auto none = [](int, Real sum) { return sum; };
             for (int j = begin; j < end; ++j) {
@@ -75,23 +96,70 @@ __device__ inline void warp_pairs(
                     }
                     if (j == end) break;
                 }
-                const auto others = [&](int r, Real sum) {
-#pragma unroll 1
-                    for (int c = 1; c < channels; ++c) {
-                        const Real gap = x[c * height + greater(top + r, 0)] - y[c * width + j];
-                        sum += gap * gap;
-                    }
-                    return sum;
-                };
-                const int first = greater(j - high, 0) - top, last = j - low - top;
                 Real& above = totals[j * threads];
-                if (channels == 1) total = strip.template advance<true>(above, y[j], first, last, none);
-                else total = strip.template advance<true>(above, y[j], first, last, others);
-                above = total;
+                above = total = strip.advance_anywhere(above, x, y, channels, height, width, top, j, low, high);
             }
         }
         out[row * each + k] = total;
     }
+}
+
+constexpr int FRONT = 256, FRONT_STRIP = 8;
+
+// Each strip is one column behind the strip above, whose bottom cell it takes from shared memory.
+// The last strip leaves its cells in `scratch`, for the first strip of the next rows.
+template <typename Real>
+__device__ inline void wavefront(
+    const Real* __restrict__ rows, const Index* row_lengths, const Real* __restrict__ columns,
+    const Index* column_lengths, const Index* partners, Index partner_stride, Index count, Index each,
+    int channels, Index height, Index width, Index window, Real* scratch, double* __restrict__ out) {
+    __shared__ Real bottoms[2][FRONT];
+    const Real far = infinity();
+    const Index row = blockIdx.x % count, k = blockIdx.x / count, partner = partners[row * partner_stride + k];
+    const Real *x = rows + row * channels * height, *y = columns + partner * channels * width;
+    const int n = row_lengths[row], m = column_lengths[partner], thread = threadIdx.x;
+    const int low = lesser(m - n, 0) - window, high = m - n - low, span = FRONT * FRONT_STRIP;
+    Real *totals = scratch + blockIdx.x * width, total = 0;
+    int written = 0;
+    for (int upper = (n - 1) % span + 1 - span; upper < n; upper += span) {
+        const int begin = greater(upper + low, 0), end = lesser(upper + span + high, m);
+        const int top = upper + thread * FRONT_STRIP;
+        Strip<Real, FRONT_STRIP> strip;
+        strip.start(x, top);
+        if (thread == 0 && begin > 0) strip.left[0] = totals[begin - 1];
+        Real next = thread == 0 && begin < written ? totals[begin] : far;
+        for (int lead = begin; lead < end + FRONT - 1; ++lead) {
+            const int j = lead - thread;
+            if (begin <= j && j < end) {
+                const Real above = thread ? bottoms[~lead & 1][thread - 1] : next;
+                if (thread == 0) next = j + 1 < written ? totals[j + 1] : far;
+                if (channels == 1 && top >= 0 && top + FRONT_STRIP - 1 + low <= j && j <= top + high)
+                    total = strip.template advance<false>(above, y[j], 0, 0, [](int, Real sum) { return sum; });
+                else total = strip.advance_anywhere(above, x, y, channels, height, width, top, j, low, high);
+                bottoms[lead & 1][thread] = total;
+                if (thread == FRONT - 1) totals[j] = total;
+            }
+            __syncthreads();
+        }
+        written = end;
+    }
+    if (thread == FRONT - 1) out[row * each + k] = total;
+}
+
+KERNEL(wavefront_float64, 256, 1)
+(const double* __restrict__ rows, const Index* row_lengths, const double* __restrict__ columns,
+ const Index* column_lengths, const Index* partners, Index partner_stride, Index count, Index each,
+ int channels, Index height, Index width, Index window, double* scratch, double* __restrict__ out) {
+    wavefront(rows, row_lengths, columns, column_lengths, partners, partner_stride, count, each, channels,
+              height, width, window, scratch, out);
+}
+
+KERNEL(wavefront_float32, 256, 1)
+(const float* __restrict__ rows, const Index* row_lengths, const float* __restrict__ columns,
+ const Index* column_lengths, const Index* partners, Index partner_stride, Index count, Index each,
+ int channels, Index height, Index width, Index window, float* scratch, double* __restrict__ out) {
+    wavefront(rows, row_lengths, columns, column_lengths, partners, partner_stride, count, each, channels,
+              height, width, window, scratch, out);
 }
 
 KERNEL(dtw_float64, 128, 1)

@@ -8,8 +8,7 @@ constexpr int STARTS = 64;
 KERNEL(exponential_costs, 32, 2)
 (const double* __restrict__ series, Index stride, const Index* lengths, const double* charges,
  Index first, Index groups, Index rows, Index longest, Index octaves, double exact_fit,
- const double* __restrict__ weights, const double* __restrict__ scale,
- const double* __restrict__ shift, const double* __restrict__ reach,
+ const double* __restrict__ terms, const double* __restrict__ reach,
  const double* __restrict__ stencil, double* __restrict__ cost, const double* __restrict__ ssts,
  const double* __restrict__ means) {
     __shared__ double correlations[RATE_COUNT * STARTS];
@@ -24,26 +23,27 @@ KERNEL(exponential_costs, 32, 2)
     const double* y = series + b * stride + start;
     const double origin = y[0], charge = charges[Index(b) * SHAPE_COUNT + EXPONENTIAL];
     double* z = correlations + MIDDLE * STARTS + threadIdx.y * WARP + threadIdx.x;
+    const Two* table = reinterpret_cast<const Two*>(terms) + 2 * octave * RATE_COUNT;
+    Index at = band_entry(b, g, groups, rows) + begin * WARP;
 
     double sums[RATE_COUNT] = {};
-    for (Index row = 0; row < end; ++row) {
+    for (Index row = 0; row < begin; ++row, table += RATE_COUNT) {
         const double d = y[row] - origin;
 #pragma unroll
-        for (int r = 0; r < RATE_COUNT; ++r) sums[r] += d * weights[(2 * octave + row) * RATE_COUNT + r];
-        if (row < begin) continue;
-
-        const Index at = band_entry(b, g, groups, rows) + row * WARP;
-        const double sst = ssts[at], mean = means[at] - origin, least = cost[at], limit = reach[row];
-        if (sst == infinity()) continue;
-        const int edge = lesser(Index(ceil(limit)), RATE_REACH);
-        double top = 0;
+        for (int r = 0; r < RATE_COUNT; ++r) sums[r] += d * table[r].of[0];
+    }
+    double mean = means[at];
+    for (Index row = begin; row < end; ++row, table += RATE_COUNT, at += WARP) {
+        // The band's entries come from far away, so their loads start before they are needed.
+        const double d = y[row] - mean, sst = ssts[at], least = cost[at], limit = reach[row];
+        mean = means[row + 1 < end ? at + WARP : at];
 #pragma unroll
         for (int r = 0; r < RATE_COUNT; ++r) {
-            const double value = sums[r] * scale[row * RATE_COUNT + r] - mean * shift[row * RATE_COUNT + r];
-            z[(r - MIDDLE) * STARTS] = value;
-            if (r - MIDDLE < edge && MIDDLE - r < edge) top = fmax(top, value * value);
+            const Two term = table[r];
+            sums[r] += d * term.of[0];
+            z[(r - MIDDLE) * STARTS] = sums[r] * term.of[1];
         }
-        top = highest_peak<STARTS>(z, top, edge, limit, stencil, sst, sst + charge - least);
-        cost[at] = fmin(least, residual(sst, top, exact_fit) + charge);
+        const double top = highest_peak<STARTS>(z, limit, stencil, sst, sst + charge - least);
+        if (sst < infinity()) cost[at] = smaller(least, residual(sst, top, exact_fit) + charge);
     }
 }

@@ -43,17 +43,14 @@ KERNEL(uneven_exponential_costs, 32, 1)
         }
         if (sst == infinity()) continue;
 
-        double limit = 0, top = 0;
+        double limit = 0;
         for (int term = REACH_TERMS - 1; term >= 0; --term) limit = limit * (span / octave - 0.75) + reach[term];
         limit = fmin(limit, double(RATE_REACH));
-        const int edge = ceil(limit);
-        for (int r = MIDDLE - edge - STENCIL; r <= MIDDLE + edge + STENCIL; ++r) {
+        for (int r = 0; r < RATE_COUNT; ++r) {
             const double total = sums[r][0][lane], norm = sqrt(fmax(sums[r][1][lane] - total * total / mass, 1e-300));
-            const double value = (sums[r][2][lane] - (means[at] - series[from]) * total) / (r < MIDDLE ? -norm : norm);
-            correlations[r][lane] = value;
-            if (r - MIDDLE < edge && MIDDLE - r < edge) top = fmax(top, value * value);
+            correlations[r][lane] = (sums[r][2][lane] - (means[at] - series[from]) * total) / (r < MIDDLE ? -norm : norm);
         }
-        top = highest_peak<WARP>(&correlations[MIDDLE][lane], top, edge, limit, stencil, sst, sst + charge - least);
+        const double top = highest_peak<WARP>(&correlations[MIDDLE][lane], limit, stencil, sst, sst + charge - least);
         cost[at] = fmin(least, residual(sst, top, exact_fit) + charge);
     }
 }

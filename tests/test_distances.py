@@ -59,6 +59,26 @@ def test_dtw_resumes_where_it_paused(monkeypatch, seed, window, vectors):
     np.testing.assert_allclose(actual, expected)
 
 
+@pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+@pytest.mark.parametrize(
+    ("n", "m", "channels", "window", "precision"),
+    [
+        (1, 1, 1, 0, "float64"),
+        (9, 40, 1, None, "float64"),
+        (41, 17, 2, 3, "float32"),
+        (2100, 2080, 1, 30, "float64"),
+        (4200, 50, 2, None, "float64"),
+    ],
+)
+def test_the_wavefront_matches_the_cpu(backend, monkeypatch, n, m, channels, window, precision):
+    monkeypatch.setattr("gpufx.backend.cuda.dtw._wavefront_wins", lambda *sizes: True)
+    rng, options = np.random.default_rng(n), {"window": window, "precision": precision}
+    X, Y = (rng.normal(size=(1, channels, size)).cumsum(axis=2) for size in (n, m))
+    actual = gpufx.pairwise_distances(X, Y, "dtw", **options)
+    with gpufx.config_context(backend="numpy"):
+        np.testing.assert_allclose(actual, gpufx.pairwise_distances(X, Y, "dtw", **options), 1e-6)
+
+
 def test_the_classifier_keeps_the_precision_beside_a_window(backend):
     X, query = [[1, 1 + 2e-9], [1, 1]], [[1, 1]]  # only float64 tells them apart
     for precision, label in ("float64", "b"), ("float32", "a"):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import gpufx
+from gpufx._inputs import to_host
 from gpufx.backend import cuda
 from gpufx.backend.cuda import sources
 from tests.conftest import emulated_backend, has_gpu
@@ -43,6 +44,7 @@ def run_every_kernel():
         search.cwed,
         gpufx.pairwise_distances([x[:, i:] for i, x in enumerate(X[:13])], metric="dtw", window=20),
         gpufx.pairwise_distances(X[:5], metric="dtw", precision="float32"),
+        gpufx.pairwise_distances([X[:3].ravel()], [X[3:6].ravel()], metric="dtw"),
     ]
 
 
@@ -93,7 +95,9 @@ def test_a_wrong_index_is_caught(monkeypatch, stem, right, wrong):
 )
 def test_each_missing_barrier_is_caught(monkeypatch, stem, barrier):
     plant(monkeypatch, stem, "__syncthreads();", "", barrier)
-    with pytest.raises(AssertionError, match="depends on the order of its threads"):
+    # A wavefront's last strip finds the same stale cells in either order.
+    sign = "Not equal to tolerance" if stem == "dtw" else "depends on the order of its threads"
+    with pytest.raises(AssertionError, match=sign):
         assert_agrees_with_the_cpu()
 
 
@@ -142,6 +146,15 @@ def test_launches_are_checked():
     ):
         with pytest.raises(TypeError):
             gpu.launch("polar", 1, **{**good, **bad})
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+def test_large_arrays_reach_cuda_and_come_back(dtype):
+    if not has_gpu():
+        pytest.skip("needs a GPU")
+    host = np.random.default_rng(0).normal(size=(1001, 5003)).astype(dtype)
+    array = cuda.backend_for(None).asarray(host)
+    assert np.array_equal(array.get(), host) and np.array_equal(to_host(2 * array.T), 2 * host.T)
 
 
 def test_a_table_of_over_two_billion_entries():

@@ -47,6 +47,12 @@ def chunk_size(
     return max(min(size, int(chunk_budget(backend) / item_bytes)), 1)
 
 
+def piece_size(backend: Backend, item_bytes: float, item_operations: float) -> int:
+    """How many items make one step of a loop inside a chunk."""
+    most = min(backend.chunk_bytes, chunk_budget(backend)) / item_bytes
+    return max(int(min(most, backend.chunk_operations / item_operations)), 1)
+
+
 class MemoryLimitError(MemoryError, ValueError):
     """A job needs more memory than ``memory_limit`` allows. Nothing was allocated for it."""
 

@@ -20,13 +20,13 @@ _STEP = math.asinh(2 * MAX_RATE / _BEND) / RATE_REACH
 
 
 class RateGrid(NamedTuple):
-    """Float64 tables. With d = y - y[0], the signed correlation of m samples with rate r is
-    ``scale[m - 1, r] * sum(weights[2M + k, r] * d[k]) - shift[m - 1, r] * mean(d)``.
+    """Float64 tables. Octave M has rows 2M..3M of `terms`, one for each sample k.
+
+    A rate's sum grows by the first term times ``y[k] - y[0]`` up to k = M / 2, and after that times
+    y[k] less the mean up to it. The second term turns that sum into the signed correlation.
     """
 
-    weights: Array  # (rows, RATE_COUNT); octave M has rows 2M..3M
-    scale: Array  # (longest, RATE_COUNT)
-    shift: Array  # (longest, RATE_COUNT)
+    terms: Array  # (rows, RATE_COUNT, 2)
     reach: Array  # (longest,), the grid position at which |ln b| is MAX_RATE
     stencil: Array  # (2 * STENCIL, STENCIL): row p - 1 gives the coefficient of t^p
 
@@ -51,20 +51,18 @@ def grid_reach(share: np.ndarray) -> np.ndarray:
 def _tabulate(octaves: int) -> RateGrid:
     top = 2 ** (octaves - 1)
     rates = grid_rates()
-    weights = np.zeros((3 * top + 1, RATE_COUNT))
-    scale, shift = np.zeros((2, top + 1, RATE_COUNT))
+    terms = np.zeros((3 * top + 1, RATE_COUNT, 2))
     reach = np.zeros(top + 1)
     for octave in 2 ** np.arange(octaves):
         k = np.arange(octave + 1)
         u = k[:, None] / octave
         curves = np.where(rates == 0, u, np.expm1(rates * u) / np.where(rates == 0, 1, rates))
-        weights[2 * octave : 3 * octave + 1] = curves
-        last = k[octave // 2 + 1 :]
-        sums, squares = np.cumsum(curves, 0)[last], np.cumsum(curves**2, 0)[last]
-        scale[last] = (squares - sums**2 / (last[:, None] + 1)) ** -0.5
-        shift[last] = sums * scale[last]
+        last, means = k[octave // 2 + 1 :], np.cumsum(curves, 0) / (k[:, None] + 1)
+        norms = np.cumsum(curves**2, 0)[last] - means[last] ** 2 * (last[:, None] + 1)
+        terms[2 * octave + k, :, 0] = curves - means[np.maximum(k - 1, octave // 2)]
+        terms[2 * octave + last, :, 1] = norms**-0.5
         reach[last] = grid_reach(last / octave)
-    return RateGrid(weights, scale, shift, reach, stencil())
+    return RateGrid(terms, reach, stencil())
 
 
 def stencil() -> np.ndarray:

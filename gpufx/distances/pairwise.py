@@ -9,8 +9,6 @@ from gpufx.backend.limits import chunk_size, require_memory, require_operations
 from gpufx.backend.scheduler import map_rows, map_symmetric
 from gpufx.distances.metrics import Metric, Prepared, make_metric
 
-_PAIRS_FOR_A_GPU = 1000  # its threads are pairs
-
 
 def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: Any) -> Array:
     """The distance of every series of `X` to every series of `Y`.
@@ -59,8 +57,7 @@ def operations(metric: Metric, queries: Collection, candidates: Collection) -> f
     """The job's size, for the choice of a backend."""
     each = _pair_operations(metric, queries, candidates)
     require_operations(each, "one distance", "set a window, or average the series down")
-    pairs = len(queries.lengths) * len(candidates.lengths)
-    return 0 if metric.warps and pairs < _PAIRS_FOR_A_GPU else pairs * each
+    return len(queries.lengths) * len(candidates.lengths) * each
 
 
 def all_distances(backend: Backend, metric: Metric, series: Collection) -> Array:

@@ -11,7 +11,7 @@ from gpufx._labels import encode_labels, first_copies, fold_numbers
 from gpufx._parameters import check_number
 from gpufx.backend import Backend, place
 from gpufx.backend.constants import EXCLUDED, OTHER_CLASS, RANGE_BLOCK, SAME_CLASS
-from gpufx.backend.limits import chunk_size, require_memory
+from gpufx.backend.limits import chunk_size, piece_size, require_memory
 from gpufx.backend.scheduler import map_chunks, pieces
 from gpufx.wavelet import terms
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales, fourier_period
@@ -161,7 +161,7 @@ def _count_chunk(
     )
     alone = xp.zeros((len(offsets), 2, k), dtype=xp.float32, device=device)
     count = labels.shape[0]
-    for some in pieces(len(queries), chunk_size(backend, 1, 6 * count * k, count * k * k)):
+    for some in pieces(len(queries), piece_size(backend, 6 * count * k, count * k * k)):
         gaps = terms.squared_gaps(backend, amplitudes[some, ...], training.amplitudes)
         tables: Any = terms.range_terms(backend, spread[some, ...], gaps, (members, members), -1)
         if copies is not None:  # equal series must tie exactly, however the products rounded

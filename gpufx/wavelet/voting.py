@@ -6,7 +6,7 @@ import numpy as np
 
 from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend
-from gpufx.backend.limits import chunk_size
+from gpufx.backend.limits import chunk_size, piece_size
 from gpufx.backend.scheduler import map_rows, pieces
 from gpufx.wavelet import terms
 from gpufx.wavelet.signature import Signature, signature
@@ -87,7 +87,7 @@ def _neighbours(
     xp, own = backend.xp, _signature(backend, queries, *setting)
     spread = terms.floored(backend, variances(backend, own.phases, training.phases))
     each, found = spread.shape[1] * offsets.shape[1], []
-    for some in pieces(queries.shape[0], chunk_size(backend, 1, 4 * each, 50 * each)):
+    for some in pieces(queries.shape[0], piece_size(backend, 4 * each, 50 * each)):
         gaps = terms.squared_gaps(backend, own.amplitudes[some, ...], training.amplitudes)
         phase, amplitude = terms.range_terms(backend, spread[some, ...], gaps, members, 0)
         phase += offsets[0, ...]

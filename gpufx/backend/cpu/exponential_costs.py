@@ -18,8 +18,7 @@ from gpufx.backend.rate_grid import RateGrid
 def exponential_costs(band: Band, grid: RateGrid, exact_fit: float, longest: int) -> None:
     series, lengths, charges, first, _, cost, ssts, means, _ = band
     # Flat tables have strides that the compiler knows.
-    weights, scale, shift = grid.weights.ravel(), grid.scale.ravel(), grid.shift.ravel()
-    stencil = grid.stencil.ravel()
+    terms, stencil = grid.terms.ravel(), grid.stencil.ravel()
     count, groups, _, _ = cost.shape
     sums, z = empty_aligned(RATE_COUNT * DOUBLES), empty_aligned(RATE_COUNT * DOUBLES)
     peaks = np.empty(RATE_COUNT, np.int64)
@@ -27,20 +26,19 @@ def exponential_costs(band: Band, grid: RateGrid, exact_fit: float, longest: int
         charge = charges[b, EXPONENTIAL]
         for g in range(min(groups, (lengths[b] - first - 1) // DOUBLES + 1)):
             start, octave = first + g * DOUBLES, 0
-            origin = load(series, (b, start))
             for row in range(min(longest, lengths[b] - start)):
                 if row > octave or row == 0:
                     octave = max(2 * octave, 1)
-                    _restart_sums(sums, series, b, start, row, weights, octave)
+                    _restart_sums(sums, series, b, start, row, terms, octave)
                 at, reach = (b, g, row, 0), grid.reach[row]
-                y, mean = load(series, (b, start + row)) - origin, load(means, at) - origin
+                y = load(series, (b, start + row)) - load(means, at)
                 edge = min(math.ceil(reach), RATE_REACH)
                 low, high = MIDDLE - edge, MIDDLE + edge
                 for r in range(low - STENCIL, high + STENCIL + 1):
-                    weight = peek(weights, (2 * octave + row) * RATE_COUNT + r)
-                    total, entry = load(sums, r * DOUBLES) + y * weight, row * RATE_COUNT + r
+                    entry = 2 * ((2 * octave + row) * RATE_COUNT + r)
+                    total = load(sums, r * DOUBLES) + y * peek(terms, entry)
                     store(sums, r * DOUBLES, total)
-                    store(z, r * DOUBLES, total * peek(scale, entry) - mean * peek(shift, entry))
+                    store(z, r * DOUBLES, total * peek(terms, entry + 1))
                 sst, least = load(ssts, at), load(cost, at)
                 top = highest_peak(z, edge, splat(reach), stencil, peaks, sst, sst + charge - least)
                 store(cost, at, minimum(residual(sst, top, exact_fit) + charge, least))
@@ -48,16 +46,17 @@ def exponential_costs(band: Band, grid: RateGrid, exact_fit: float, longest: int
 
 @helper
 def _restart_sums(
-    sums: Any, series: Any, b: int, start: int, samples: int, weights: Any, octave: int
+    sums: Any, series: Any, b: int, start: int, samples: int, terms: Any, octave: int
 ) -> None:
     origin = load(series, (b, start))
     for block in range(0, RATE_COUNT, 5):
         r = min(block, RATE_COUNT - 5)
         s0 = s1 = s2 = s3 = s4 = splat(0.0)
         for k in range(samples):
-            y, entry = load(series, (b, start + k)) - origin, (2 * octave + k) * RATE_COUNT + r
-            s0, s1 = s0 + y * peek(weights, entry), s1 + y * peek(weights, entry + 1)
-            s2, s3 = s2 + y * peek(weights, entry + 2), s3 + y * peek(weights, entry + 3)
-            s4 += y * peek(weights, entry + 4)
+            y = load(series, (b, start + k)) - origin
+            entry = 2 * ((2 * octave + k) * RATE_COUNT + r)
+            s0, s1 = s0 + y * peek(terms, entry), s1 + y * peek(terms, entry + 2)
+            s2, s3 = s2 + y * peek(terms, entry + 4), s3 + y * peek(terms, entry + 6)
+            s4 += y * peek(terms, entry + 8)
         for offset, total in enumerate((s0, s1, s2, s3, s4)):
             store(sums, (r + offset) * DOUBLES, total)

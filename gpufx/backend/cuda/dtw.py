@@ -7,6 +7,9 @@ from gpufx.backend.cuda.launch import parts
 
 _MAX_BLOCKS = 2048
 _SCRATCH_BYTES = 256 << 20
+_FRONT_STRIPS, _FRONT_ROWS = 256, 2048  # as in dtw.cu
+# On an H100: a cell of a thread that owns a pair, and a step of a wavefront.
+_CELL_SECONDS, _STEP_SECONDS, _FRONTS_AT_ONCE = 14e-9, 2e-7, 200
 
 
 def dtw(
@@ -19,27 +22,38 @@ def dtw(
     window: int,
     out: Array,
 ) -> None:
-    kernel = "dtw_float32" if rows.dtype == gpu.xp.float32 else "dtw_float64"
-    (count, each), width, threads = out.shape, columns.shape[2], gpu.block("dtw", kernel)[0]
-    room = max(_SCRATCH_BYTES // (8 * threads * width), 1)
-    blocks = min(parts(count * each, threads), _MAX_BLOCKS, room)
-    gpu.launch(
-        "dtw",
-        blocks,
-        kernel=kernel,
-        rows=rows,
-        row_lengths=row_lengths,
-        columns=columns,
-        column_lengths=column_lengths,
-        partners=partners,
-        partner_stride=each if partners.shape[0] > 1 else 0,
-        count=count,
-        each=each,
-        channels=rows.shape[1],
-        height=rows.shape[2],
-        width=width,
-        window=window,
-        threads=blocks * threads,
-        scratch=gpu.xp.empty((width + 1, blocks * threads), dtype=rows.dtype, device=gpu.device),
-        out=out,
-    )
+    bits = 32 if rows.dtype == gpu.xp.float32 else 64
+    (count, each), (_, channels, height), width = out.shape, rows.shape, columns.shape[2]
+    named = {
+        "rows": rows,
+        "row_lengths": row_lengths,
+        "columns": columns,
+        "column_lengths": column_lengths,
+        "partners": partners,
+        "partner_stride": each if partners.shape[0] > 1 else 0,
+        "count": count,
+        "each": each,
+        "channels": channels,
+        "height": height,
+        "width": width,
+        "window": window,
+        "out": out,
+    }
+    if _wavefront_wins(count * each, height, width, window):
+        blocks, kernel, shape = count * each, f"wavefront_float{bits}", (count * each, width)
+    else:
+        kernel = f"dtw_float{bits}"
+        threads = gpu.block("dtw", kernel)[0]
+        room = max(_SCRATCH_BYTES // (8 * threads * width), 1)
+        blocks = min(parts(count * each, threads), _MAX_BLOCKS, room)
+        named["threads"], shape = blocks * threads, (width + 1, blocks * threads)
+    scratch = gpu.xp.empty(shape, dtype=rows.dtype, device=gpu.device)
+    gpu.launch("dtw", blocks, kernel=kernel, scratch=scratch, **named)
+
+
+def _wavefront_wins(pairs: int, height: int, width: int, window: int) -> bool:
+    band = 2 * window + 1 + abs(height - width)
+    alone = height * min(band, width) * _CELL_SECONDS
+    steps = parts(height, _FRONT_ROWS) * (min(band + _FRONT_ROWS, width) + _FRONT_STRIPS)
+    together = steps * _STEP_SECONDS * max(pairs / _FRONTS_AT_ONCE, 1)
+    return alone > max(together, 2e-3) and 8 * pairs * width <= _SCRATCH_BYTES

@@ -1,4 +1,4 @@
-"""All that touches CuPy. The tests swap this one class for an emulator."""
+"""The way to CuPy. The tests swap this one class for an emulator."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -9,6 +9,7 @@ import numpy as np
 
 from gpufx._inputs import Array, to_host
 from gpufx.backend.cuda.sources import COMPILE_OPTIONS
+from gpufx.backend.cuda.transfer import upload
 
 
 class CupyRuntime:
@@ -35,8 +36,9 @@ class CupyRuntime:
         return self._cupy.cuda.Device(self.device.id)
 
     def asarray(self, array: Array) -> Array:
-        on_device = compat.is_cupy_array(array)
-        return self._cupy.asarray(array if on_device else to_host(array), order="C")
+        if compat.is_cupy_array(array):
+            return self._cupy.asarray(array, order="C")
+        return upload(to_host(array))
 
     def view(self, array: Array, dtype: Any) -> Array:
         return array.view(dtype)
