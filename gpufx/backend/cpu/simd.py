@@ -158,11 +158,14 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
-def sqrt(_: Any, vector: Any) -> Any:
+def rough_inverse_root(_: Any, vector: Any) -> Any:
+    """Within 4% of 1 / sqrt of positive float64 lanes, by halving their exponents."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(args[0].type, [args[0].type])
-        name = f"llvm.sqrt.v{vector.lanes}f{vector.element.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+        bits = _as_bits(builder, args[0])
+        halved = builder.lshr(bits, ir.Constant(bits.type, 1))
+        guess = builder.sub(ir.Constant(bits.type, 0x5FE6EB50C7B537A9), halved)
+        return builder.bitcast(guess, args[0].type)
 
     return vector(vector), generate
 

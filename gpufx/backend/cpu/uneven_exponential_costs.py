@@ -22,8 +22,8 @@ from gpufx.backend.cpu.simd import (
     maximum,
     minimum,
     peek,
+    rough_inverse_root,
     splat,
-    sqrt,
     store,
     where,
 )
@@ -118,5 +118,8 @@ def _correlate(z: Any, sums: Any, width: int, mass: Any, mean: Any) -> None:
     for r in range(MIDDLE - width, MIDDLE + width + 1):
         total, squares = load(sums, (4 * r + 1) * DOUBLES), load(sums, (4 * r + 2) * DOUBLES)
         product = load(sums, (4 * r + 3) * DOUBLES) - mean * total
-        norm = sqrt(maximum(squares - total * total * share, 1e-300))
-        store(z, r * DOUBLES, product / (norm if r >= MIDDLE else norm * -1.0))
+        norm = maximum(squares - total * total * share, 1e-300)
+        scale, half = rough_inverse_root(norm), norm * 0.5
+        for _ in range(4):  # Newton's steps are several times faster than a root and a division
+            scale = scale * (1.5 - half * scale * scale)
+        store(z, r * DOUBLES, product * (scale if r >= MIDDLE else scale * -1.0))

@@ -14,8 +14,8 @@ from gpufx.backend.limits import chunk_budget, require_memory
 from gpufx.backend.scheduler import map_chunks, progress_of, thread_count
 from gpufx.backend.selection import cpu_backend
 from gpufx.structure.choice import evidence
-from gpufx.structure.choice.score import Evidence, scratch_for
-from gpufx.structure.choice.selection import Rules, best_shapes, select
+from gpufx.structure.choice.score import Evidence
+from gpufx.structure.choice.selection import Rules, select
 from gpufx.structure.choice.white_noise import known_prices
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples, padded
@@ -62,78 +62,58 @@ def _joined(parts: list[Choice]) -> Choice:
 
 def _choose(backend: Backend, samples: Samples, model: Model, plan: Plan) -> Choice:
     samples = samples.on_host()
-    count, channels, _ = samples.values.shape
-    logs: list[Evidence] = []
+    (count, channels, _), lengths = samples.values.shape, samples.lengths
+    levels = plan.count or PATH
+    exact = {n: model.is_exact(n, channels, levels, plan.exact) for n in set(lengths.tolist())}
+    rough = np.array([not exact[n] for n in lengths.tolist()])
     outliers, working, extras = np.zeros(samples.values.shape, bool), samples, np.zeros((count, 1))
-    if plan.plain:
-        logs = [evidence.read_plain(samples.one(i), model) for i in range(count)]
-    else:
-        logs, working, extras = _screen(samples, model, outliers)
-    exact = np.array(
-        [model.is_exact(n, channels, plan.count or PATH, plan.exact) for n in samples.lengths]
-    )
-    if exact.all():
-        proposals = _exact_ends(Problem(backend, working, model), plan, extras)
-    else:
-        proposals = [
-            _exact_ends(Problem(backend, working.one(i), model), plan, extras[i : i + 1])[0]
-            if exact[i]
-            else coarse_ends(backend, working.one(i), model, plan.count, extras[i])
+    if not plan.plain:
+        logs, cleaned, noise, outliers = evidence.read(samples, model)
+        working, extras = _for_proposals(samples._replace(values=cleaned), noise, model)
+    if rough.any():
+        each = [
+            coarse_ends(backend, working.one(i), model, plan.count, extras[i])
+            if rough[i]
+            else _exact_ends(Problem(backend, working.one(i), model), plan, extras[i, None])[0]
             for i in range(count)
         ]
+        levels = max(map(len, each))
+        proposals = padded([ends.take(range(levels), 0, mode="clip")[None] for ends in each])
+    else:
+        proposals = _exact_ends(Problem(backend, working, model), plan, extras)
+    if plan.plain:
+        if not rough.any():
+            return Choice(proposals[:, 0], np.zeros((count, channels, 1), np.int64), outliers)
+        logs = evidence.read_plain(samples, model)
 
-    def settle(_: Backend, some: range) -> list[Choice]:
-        return [
-            _settle(logs[i], proposals[i], model, plan, exact[i], outliers[i : i + 1]) for i in some
-        ]
+    def settle(_: Backend, some: range) -> Choice:
+        own = slice(some.start, some.stop)
+        rules = Rules(model.min_size, model.max_size, bool(plan.count), rough[own])
+        part = Evidence(*(field[own] for field in logs[:-1]), plan.plain)
+        *_, chosen = progress_of(select(part, lengths[own], rules, proposals[own]), "choosing")
+        return Choice(*chosen, outliers[own])
 
     size = -(-count // thread_count())
     parts = map_chunks(cpu_backend(), settle, [range(count)], size=size, local=True)
-    return _joined([choice for _, part in parts for choice in part])
+    return _joined([part for _, part in parts])
 
 
-def _screen(
-    samples: Samples, model: Model, outliers: np.ndarray
-) -> tuple[list[Evidence], Samples, np.ndarray]:
-    """The evidence, the cleaned samples with prices for white noise, and the path's extra prices."""
-    count, channels, _ = samples.values.shape
-    logs, cleaned = [], np.zeros(samples.values.shape)
-    noise, scales = np.ones((2, count, channels))
-    for i, n in enumerate(samples.lengths):
-        log, cleaned[i, :, :n], noise[i], outliers[i, :, :n] = evidence.read(samples.one(i), model)
-        logs.append(log)
-        if channels > 1:
-            scales[i] = evidence.channel_scales(cleaned[i, :, :n])
-    prices = known_prices(noise, samples.lengths)
+def _for_proposals(cleaned: Samples, noise: np.ndarray, model: Model) -> tuple[Samples, np.ndarray]:
+    """The samples with prices for white noise, and the path's extra prices."""
+    scales, lengths = np.ones(noise.shape), cleaned.lengths
+    for i, n in enumerate(lengths if noise.shape[1] > 1 else ()):
+        scales[i] = evidence.channel_scales(cleaned.values[i, :, :n])
+    prices = known_prices(noise, lengths)
     # Each channel has a variance of 1, so no break can gain more than n over its scale squared.
-    lowest = 2 * min(model.penalty, 1.0) * ((prices / scales) ** 2).sum(axis=1, keepdims=True)
-    highest = np.maximum(
-        0.5 * samples.lengths[:, None] * (scales**-2).sum(axis=1, keepdims=True), 4 * lowest
-    )
-    extras = np.sqrt(lowest * ((highest / lowest) ** (np.arange(PATH) / (PATH - 1)) - 1))
-    return logs, samples._replace(values=cleaned, scales=scales, prices=prices), extras
+    lowest = 2 * min(model.penalty, 1.0) * ((prices / scales) ** 2).sum(axis=1)
+    highest = np.maximum(0.5 * lengths * (scales**-2).sum(axis=1), 4 * lowest)
+    factors = np.power.outer(highest / lowest, np.arange(PATH) / (PATH - 1))
+    return cleaned._replace(scales=scales, prices=prices), np.sqrt(lowest[:, None] * (factors - 1))
 
 
-def _exact_ends(problem: Problem, plan: Plan, extras: np.ndarray) -> list[np.ndarray]:
+def _exact_ends(problem: Problem, plan: Plan, extras: np.ndarray) -> np.ndarray:
+    """Partitions (B, L, p), each filled up with its last end."""
     if plan.count:
-        return list(to_host(problem.fit(plan.count)[0].ends)[:, None])
-    return list(to_host(problem.free_ends(extras)))
-
-
-def _settle(
-    log: Evidence,
-    proposals: np.ndarray,
-    model: Model,
-    plan: Plan,
-    exact: bool,
-    outliers: np.ndarray,
-) -> Choice:
-    if exact and (plan.plain or plan.count):
-        ends = proposals[0, proposals[0] > 0]
-    else:
-        rules = Rules(model.min_size, model.max_size, not exact, bool(plan.count))
-        *_, ends = progress_of(select(log, rules, proposals), "choosing")
-    shapes = np.zeros((1, len(log.charges), len(ends)), np.int64)
-    if not plan.plain:
-        best_shapes(log, scratch_for(len(log.times)), ends, shapes[0])
-    return Choice(ends[None], shapes, outliers)
+        return to_host(problem.fit(plan.count)[0].ends)[:, None].copy()
+    ends = to_host(problem.free_ends(extras))
+    return np.maximum.accumulate(ends[..., : np.count_nonzero(ends, axis=2).max()], axis=2)

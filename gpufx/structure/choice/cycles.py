@@ -9,7 +9,7 @@ from gpufx.backend.cpu.jit import helper, loop
 from gpufx.structure.choice.noise import dot
 from gpufx.structure.choice.screening import local_noise, typical
 
-_FEWEST_PERIODS = 4
+_FEWEST_PERIODS, _MOST_CYCLES = 4, 3
 _PEAK = 40.0  # times the median power nearby; noise passes it at one frequency in 10,000
 _NEAR, _FAR = 3, 10  # the frequencies that count as nearby
 _HARMONICS, _SMOOTH_HARMONICS = 12, 4
@@ -18,19 +18,43 @@ _LONGEST_SHARP = 32.0  # samples; sharp edges any further apart are changes
 _PASSES = 4
 
 
-def remove_strongest(times: np.ndarray, y: np.ndarray) -> bool:
-    """Subtract the largest cycle from `y`, if it has one."""
-    if len(y) < 6 * _FEWEST_PERIODS:
-        return False
-    moves, unit = np.empty(len(y) - 1), 1 << max(len(y).bit_length() - 4, 0)
-    step, size = _tapered_moves(times, y, moves), -(-len(moves) // unit) * unit  # a quick FFT
-    line = _strongest_line(np.abs(np.fft.rfft(moves, size)) ** 2)
-    return line > 0 and _remove(times, y, step * size / line)
+def remove_cycles(times: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
+    """Subtract the largest cycles from the first `counts` of each row of `values`."""
+    unit = 1 << np.maximum(np.frexp(counts)[1] - 4, 0)
+    sizes = np.where(counts < 6 * _FEWEST_PERIODS, 0, -(-(counts - 1) // unit) * unit)  # quick FFTs
+    for size in set(sizes.tolist()) - {0}:
+        rows = np.flatnonzero(sizes == size)
+        for _ in range(_MOST_CYCLES):
+            moves = np.zeros((len(rows), size))
+            _spread_moves(times, values, counts, rows, moves)
+            power = np.abs(np.fft.rfft(moves)) ** 2
+            rows = rows[_remove_lines(times, values, counts, rows, power, size)]
+            if not len(rows):
+                break
 
 
 @loop
-def _tapered_moves(times: Array, y: Array, moves: Array) -> float:
-    """Spread the moves of `y` over an even grid, ready for an FFT. Returns the grid's step."""
+def _spread_moves(times: Array, values: Array, counts: Array, rows: Array, moves: Array) -> None:
+    for k, row in enumerate(rows):
+        m = counts[row]
+        _tapered_moves(times[row, :m], values[row, :m], moves[k, : m - 1])
+
+
+@loop
+def _remove_lines(
+    times: Array, values: Array, counts: Array, rows: Array, power: Array, size: int
+) -> Array:
+    removed = np.empty(len(rows), np.bool_)
+    for k, row in enumerate(rows):
+        m, line = counts[row], _strongest_line(power[k])
+        step = (times[row, m - 1] - times[row, 0]) / (m - 1)
+        removed[k] = line > 0 and _remove(times[row, :m], values[row, :m], step * size / line)
+    return removed
+
+
+@helper
+def _tapered_moves(times: Array, y: Array, moves: Array) -> None:
+    """Spread the moves of `y` over an even grid, ready for an FFT."""
     level = _without_leaps(y, 3.0, 3.0)
     step, k, before = (times[-1] - times[0]) / len(moves), 0, level[0]
     drift = (level[-1] - level[0]) / len(moves)
@@ -41,7 +65,6 @@ def _tapered_moves(times: Array, y: Array, moves: Array) -> float:
         here = level[k] + (level[k + 1] - level[k]) * (time - times[k]) / (times[k + 1] - times[k])
         u = (i + 0.5) / len(moves)
         moves[i], before = (here - before - drift) * (u * (1 - u)) ** 2, here
-    return step
 
 
 @loop
@@ -62,7 +85,7 @@ def _without_leaps(y: Array, limit: float, remains: float) -> Array:
 @loop
 def _strongest_line(power: Array) -> float:
     """The position of the largest line in a spectrum of moves, by its size in levels; else 0."""
-    best, most, nearby = 0.0, 0.0, np.empty(2 * _FAR)
+    best, most = 0.0, 0.0
     for k in range(_FEWEST_PERIODS, len(power)):
         left, here, right = power[k - 1], power[k], power[k + 1 if k + 1 < len(power) else k - 1]
         size = here / math.sin(0.5 * math.pi * k / len(power)) ** 2 if left < here >= right else 0.0

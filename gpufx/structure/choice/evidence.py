@@ -1,91 +1,140 @@
-"""Turns one series into what the score reads, and into what the searches propose partitions for."""
+"""Turns series into what the score reads, and into what the searches propose partitions for."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from gpufx._inputs import Array
+from gpufx.backend.cpu.jit import helper, loop
 from gpufx.structure.choice import cycles, screening
-from gpufx.structure.choice.score import Evidence
+from gpufx.structure.choice.score import FLOOR, LONG_GAP, STEP, Evidence
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples
 from gpufx.structure.shapes import SHAPES
 
 # In units of ln n, where the Bayesian criterion has 1. Less finds fainter changes, and also the
 # changes in real noise, which never keeps to one law for long.
-_PARAMETER_PRICE = 1.25
-_BREAK_PRICE = 2.5
+_PARAMETER_PRICE = 2.0
+_BREAK_PRICE = 1.0
 _QUIETEST = 0.15  # of the quietest stretch's noise; bounds what a stuck sensor's exact fit gains
 _LONG_GAP = 5  # typical steps
-_MOST_CYCLES = 3
 
 
 class Reading(NamedTuple):
-    evidence: Evidence
-    cleaned: np.ndarray  # (C, n) as the evidence, with the sample before in place of one left out
-    noise: np.ndarray  # (C,) its deviation from one sample to the next
-    outliers: np.ndarray  # (C, n) bool
+    logs: Evidence  # with a leading axis of B
+    cleaned: np.ndarray  # (B, C, n) as the evidence, with the sample before for one left out
+    noise: np.ndarray  # (B, C) its deviation from one sample to the next
+    outliers: np.ndarray  # (B, C, n) bool
 
 
-def read(series: Samples, model: Model) -> Reading:
-    """Screen the one series in `series`, for a score that learns its noise."""
-    log, present = _blank(series, model, plain=False)
-    values, n = series.values[0], len(log.times)
-    cleaned, noise, outliers = (
-        np.empty(values.shape),
-        np.empty(len(values)),
-        np.empty(values.shape, bool),
+class _Kept(NamedTuple):
+    """Of each channel's samples that still count; they lie at the front of the evidence."""
+
+    rows: Array  # (B, C, n) int64
+    counts: Array  # (B, C) int64
+    rounding: Array  # (B, C)
+    noisy: Array  # (B, C) bool
+
+
+def read(samples: Samples, model: Model) -> Reading:
+    """Screen the series, for a score that learns their noise."""
+    logs, present = _blank(samples, model, plain=False)
+    values, lengths = np.require(samples.values, requirements="CW"), samples.lengths
+    size = values.shape[:2]
+    kept = _Kept(
+        np.empty(values.shape, np.int64), np.empty(size, np.int64), np.empty(size), np.empty(size, bool)
+    )  # fmt: skip
+    reading = Reading(logs, np.zeros(values.shape), np.empty(size), np.zeros(values.shape, bool))
+    _take_readings(values, lengths, present, kept, reading)
+    times, rows = (a.reshape(-1, values.shape[2]) for a in (logs.value_times, logs.values))
+    cycles.remove_cycles(times, rows, (kept.counts * kept.noisy).ravel())
+    _take_noise(values, lengths, kept, reading)
+    charges = model.charges(size[1], _BREAK_PRICE / _PARAMETER_PRICE)
+    logs.charges[:] += np.multiply.outer(_PARAMETER_PRICE * np.log(lengths + 1.0), charges)[:, None]
+    return reading
+
+
+def read_plain(samples: Samples, model: Model) -> Evidence:
+    """The series as they are, for the squared error and their own prices."""
+    logs, present = _blank(samples, model, plain=True)
+    logs.traits[:] = 0.0, 0.0, np.inf
+    for b, n in enumerate(samples.lengths):
+        units = samples.one(b).units()
+        for c, row in enumerate(samples.values[b]):
+            rows = np.flatnonzero(present[b, c, :n])
+            _place(logs, b, c, rows, row[rows], units[c])
+        if samples.prices.size:
+            prices = np.minimum(samples.prices[b] / units, 1e100) ** 2
+            logs.charges[b] += np.outer(prices, model.charges(len(units)))
+    return logs
+
+
+def _blank(samples: Samples, model: Model, plain: bool) -> tuple[Evidence, np.ndarray]:
+    count, channels, n = shape = samples.values.shape
+    times = np.zeros((count, 1)) + (samples.times if samples.times.size else np.arange(n))
+    present = (
+        np.ascontiguousarray(samples.weights > 0) if samples.weights.size else np.ones(shape, bool)
     )
-    for c, row in enumerate(values):
-        rows, y, step, rounding, clean = screening.readings(row, log.times, present[c], outliers[c])
-        if not clean:
-            for _ in range(_MOST_CYCLES):
-                if not cycles.remove_strongest(log.times[rows], y):
-                    break
-            rows, y = screening.without_spikes(row, rows, y, step, outliers[c])
-        deviation, quietest, usual, spacing = screening.scales(log.times[rows], y, rounding)
-        step, rounding = step / deviation, rounding / deviation
-        floor = step * step / 12 + (_QUIETEST * quietest / deviation) ** 2 + rounding * rounding
-        log.traits[c] = step, floor, _LONG_GAP * spacing
-        _place(log, c, rows, y / deviation)
-        cleaned[c] = log.values[c, np.maximum(log.ranks[c, 1:] - 1, 0)]
-        noise[c] = math.sqrt((usual / deviation) ** 2 + floor)
-    charges = model.charges(len(values), _BREAK_PRICE / _PARAMETER_PRICE)
-    log.charges[:] += np.multiply(charges, _PARAMETER_PRICE * math.log(n + 1))
-    return Reading(log, cleaned, noise, outliers)
+    ranks, traits = np.zeros((count, channels, n + 1), np.int64), np.empty((count, channels, 3))
+    charges = np.full((count, channels, len(SHAPES)), np.inf)
+    charges[..., model.shapes] = 0.0
+    return Evidence(times, np.empty(shape), np.empty(shape), ranks, traits, charges, plain), present
 
 
-def read_plain(series: Samples, model: Model) -> Evidence:
-    """The one series in `series` as it is, for the squared error and the series' own prices."""
-    log, present = _blank(series, model, plain=True)
-    units = series.units()
-    for c, row in enumerate(series.values[0]):
-        rows = np.flatnonzero(present[c])
-        _place(log, c, rows, row[rows] / units[c])
-    log.traits[:] = 0.0, 0.0, np.inf
-    if series.prices.size:
-        log.charges[:] += np.outer(
-            np.minimum(series.prices[0] / units, 1e100) ** 2, model.charges(len(units))
-        )
-    return log
+@loop
+def _take_readings(
+    values: Array, lengths: Array, present: Array, kept: _Kept, reading: Reading
+) -> None:
+    logs = reading.logs
+    for b, n in enumerate(lengths):
+        for c in range(values.shape[1]):
+            rows, y, step, rounding, clean = screening.readings(
+                values[b, c, :n], logs.times[b], present[b, c, :n], reading.outliers[b, c]
+            )
+            logs.traits[b, c, STEP], kept.rounding[b, c] = step, rounding
+            kept.counts[b, c], kept.noisy[b, c] = len(y), not clean
+            for k, row in enumerate(rows):
+                kept.rows[b, c, k], logs.values[b, c, k] = row, y[k]
+                logs.value_times[b, c, k] = logs.times[b, row]
 
 
-def _blank(series: Samples, model: Model, plain: bool) -> tuple[Evidence, np.ndarray]:
-    _, channels, n = series.values.shape
-    times = series.times[0] if series.times.size else np.arange(float(n))
-    present = series.weights[0] > 0 if series.weights.size else np.ones((channels, n), bool)
-    values, value_times = np.empty((2, channels, n))
-    ranks, charges = np.zeros((channels, n + 1), np.int64), np.full((channels, len(SHAPES)), np.inf)
-    charges[:, model.shapes] = 0.0
-    return Evidence(
-        times, values, value_times, ranks, np.empty((channels, 3)), charges, plain
-    ), present
+@loop
+def _take_noise(values: Array, lengths: Array, kept: _Kept, reading: Reading) -> None:
+    logs = reading.logs
+    for b, n in enumerate(lengths):
+        for c in range(values.shape[1]):
+            count, traits, rounding = kept.counts[b, c], logs.traits[b, c], kept.rounding[b, c]
+            rows, y, step = kept.rows[b, c, :count], logs.values[b, c, :count], traits[STEP]
+            if kept.noisy[b, c]:
+                marks = reading.outliers[b, c]
+                rows, y = screening.without_spikes(values[b, c, :n], rows, y, step, marks)
+            unit, quietest, usual = screening.scales(y, rounding)
+            _place(logs, b, c, rows, y, unit)
+            floor = step * step / 12 + (_QUIETEST * quietest) ** 2 + rounding * rounding
+            traits[STEP], traits[FLOOR] = step / unit, floor / (unit * unit)
+            traits[LONG_GAP] = _LONG_GAP * _usual_step(logs.value_times[b, c, : len(y)])
+            reading.noise[b, c] = math.sqrt(usual * usual + floor) / unit
+            for k in range(n):
+                reading.cleaned[b, c, k] = y[max(logs.ranks[b, c, k + 1] - 1, 0)]
 
 
-def _place(log: Evidence, c: int, rows: np.ndarray, y: np.ndarray) -> None:
-    log.values[c, : len(y)], log.value_times[c, : len(y)] = y, log.times[rows]
-    log.ranks[c, rows + 1] = 1
-    log.ranks[c].cumsum(out=log.ranks[c])
+@helper
+def _usual_step(times: Array) -> float:
+    steps = np.ones(max(len(times) - 1, 1))
+    for k in range(len(times) - 1):
+        steps[k] = times[k + 1] - times[k]
+    return screening.typical(steps, 0.5)
+
+
+@loop
+def _place(logs: Evidence, b: int, c: int, rows: Array, y: Array, unit: float) -> None:
+    ranks = logs.ranks[b, c]
+    for k, row in enumerate(rows):
+        logs.values[b, c, k], logs.value_times[b, c, k] = y[k] / unit, logs.times[b, row]
+        ranks[row + 1] = 1
+    for k in range(1, len(ranks)):
+        ranks[k] += ranks[k - 1]
 
 
 def channel_scales(values: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ _OVERFIT = 2.0
 # An autoregression can mimic steps and trends, so two terms favour curves that leave white noise.
 # The first is paid by each sample that correlation makes redundant: more finds smaller steps, and
 # splits slow wander. The second weighs the variance that the curve leaves to the autoregression.
-_REDUNDANCY = 0.06
+_REDUNDANCY = 0.07
 _UNEXPLAINED = 12.0
 _TAILS = 4.0  # Student's degrees of freedom
 _TAIL_CONSTANT = (
@@ -88,10 +88,22 @@ def noise_cost(
         cost += _REDUNDANCY * m * (1 - math.sqrt(min(independent, 1.0)))
         misses = 0 if cost < gaussian else misses + 1
         gaussian = min(gaussian, cost)
-    gain = _drift_gain(forward[order:], backward, floor)
+    innovations = _without_heads(forward, runs, order)
+    gain = _drift_gain(innovations, backward, floor)
     if gaussian < free * white:
-        gain = max(gain, _tail_gain(forward[order:], backward, floor))
+        gain = max(gain, _tail_gain(innovations, backward, floor))
     return min(best, gaussian - max(gain - law, 0.0))
+
+
+@helper
+def _without_heads(errors: Array, runs: Array, order: int) -> Array:
+    """Drop the first samples of each run, which had no full prediction."""
+    count = runs[1]
+    for run in range(1, len(runs) - 1):
+        for k in range(runs[run] + order, runs[run + 1]):
+            errors[count] = errors[k]
+            count += 1
+    return errors[min(order, runs[1]) : count]
 
 
 @summing_loop

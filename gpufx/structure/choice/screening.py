@@ -29,7 +29,6 @@ def readings(
     rows, y, marks = np.arange(len(row)), row.copy(), ~present
     rows, y = _without(rows, y, marks)
     _mark_fill_values(y, marks)
-    outliers[:] = False
     for k in range(len(rows)):
         outliers[rows[k]] = marks[k]
     rows, y = _without(rows, y, marks)
@@ -69,8 +68,8 @@ def without_spikes(
 
 
 @loop
-def scales(times: Array, y: Array, rounding: float) -> tuple[float, float, float, float]:
-    """The deviation of `y`; the noise of its quietest and of its usual stretch; its usual step."""
+def scales(y: Array, rounding: float) -> tuple[float, float, float]:
+    """The deviation of `y`, and the noise of its quietest and of its usual stretch."""
     mean = squares = 0.0
     for value in y:
         mean, squares = mean + value / len(y), squares + value * value / len(y)
@@ -80,11 +79,8 @@ def scales(times: Array, y: Array, rounding: float) -> tuple[float, float, float
         if moves[count] > rounding:
             quietest, count = min(quietest, moves[count]), count + 1
     usual = quantile(moves[:count], 0.5) if count else 0.0
-    steps = np.ones(max(len(y) - 1, 1))
-    for k in range(len(y) - 1):
-        steps[k] = times[k + 1] - times[k]
     deviation = math.sqrt(max(squares - mean * mean, rounding * rounding))
-    return deviation, min(quietest, usual), usual, typical(steps, 0.5)
+    return deviation, min(quietest, usual), usual
 
 
 @loop
@@ -212,11 +208,10 @@ def local_noise(y: Array, order: int) -> Array:
 
 
 @helper
-def _noise_near(scales: Array, k: int) -> float:
-    """The largest of the estimates around sample k, so that a quiet side condemns no loud one."""
-    last = len(scales) - 1
-    block = min(k // _BLOCK, last)
-    return max(scales[max(block - 1, 0)], scales[block], scales[min(block + 1, last)])
+def _noise_near(scales: Array, block: int) -> tuple[float, float]:
+    """The largest and the least of the estimates around a block."""
+    left, right = scales[max(block - 1, 0)], scales[min(block + 1, len(scales) - 1)]
+    return max(left, scales[block], right), min(left, scales[block], right)
 
 
 @loop
@@ -259,15 +254,22 @@ def _is_noiseless(times: Array, y: Array, step: float, rounding: float) -> bool:
 
 @loop
 def _mark_spikes(y: Array, step: float, marks: Array) -> None:
-    """Mark short runs that leap away from their neighbours and back."""
+    """Mark short runs that leap away from their neighbours and back.
+
+    The loudest noise nearby is the measure, so that a quiet side condemns no loud one. But crowded
+    spikes pass for noise, so a far leap from neighbours that agree counts against the quietest.
+    """
     m = len(y)
     marks[:] = False
     if m < _BLOCK:
         return
     scales, k, before = local_noise(y, 1), 0, -1
+    usual = typical(scales, 0.5)
     while k < m:
-        limit, width = _SPIKE * max(_noise_near(scales, k), 0.6 * step), 0
-        if before < 0 or abs(y[k] - y[before]) > limit:
+        loud, quiet = _noise_near(scales, min(k // _BLOCK, len(scales) - 1))
+        limit, calm = _SPIKE * max(loud, 0.6 * step), _SPIKE * max(quiet, usual, 0.6 * step)
+        width = 0
+        if before < 0 or abs(y[k] - y[before]) > min(limit, 2 * calm):
             for after in range(k + 1, min(k + _WIDEST_SPIKE, m) + 1):
                 # At an end of the series, two neighbours on one side stand in for both sides.
                 left = y[before] if before >= 0 else y[after + 1]
@@ -276,7 +278,8 @@ def _mark_spikes(y: Array, step: float, marks: Array) -> None:
                 for i in range(k, after):
                     clearance = min(clearance, max(y[i] - high, low - y[i]))
                 at_end = before < 0 or after == m
-                if clearance > max(limit, (high - low) * (3 if at_end else 1)):
+                least = min(limit, 2 * calm) if high - low < calm else limit
+                if clearance > max(least, (high - low) * (3 if at_end else 1)):
                     width = 0 if at_end and after > k + 1 else after - k
                     break
         marks[k : k + width] = True

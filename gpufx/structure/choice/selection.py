@@ -13,14 +13,14 @@ from gpufx.structure.choice.score import Evidence, Scratch, channel_score, scrat
 _SWEEPS = 12
 _WIDTHS = (2, 3, 1)  # how many neighbouring segments a sweep tries to replace by one or two
 _TURN = 4_000_000  # samples to score before Python gets to see an interrupt
-_ROW, _STAGE, _PLACE, _COUNT, _UNCHANGED, _WORK, _STATE = range(7)
+_SERIES, _MOST, _ROW, _STAGE, _PLACE, _COUNT, _UNCHANGED, _WORK, _STATE = range(9)
 
 
 class Rules(NamedTuple):
     min_size: int
     max_size: int
-    rough: bool  # whether proposed breaks may be some samples off
     keep_count: bool
+    rough: Array  # (B,) bool, whether proposed breaks may be some samples off
 
 
 class _Work(NamedTuple):
@@ -33,58 +33,93 @@ class _Work(NamedTuple):
     keys: Array  # (slots, 4) a cache that may forget: start, end, break or -1; then its best cut
     scores: Array  # (slots,)
     sums: Array
+    guesses: Array
 
 
-def select(log: Evidence, rules: Rules, proposals: np.ndarray) -> Iterator[np.ndarray | None]:
-    """Yield None between turns, and at last the ends. `proposals` (L, p) are padded ends."""
-    n, slots = (
-        len(log.times),
-        8 << int(np.count_nonzero(proposals % len(log.times)) + 32).bit_length(),
-    )
+def select(
+    logs: Evidence, lengths: np.ndarray, rules: Rules, proposals: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray] | None]:
+    """Yield None between turns, and at last the ends (B, p) and the shapes (B, C, p).
+
+    `proposals` (B, L, .) are ends, followed by anything. The answer repeats a series' last end.
+    """
+    (count, channels, n), (_, levels, width) = logs.values.shape, proposals.shape
+    slots = 8 << (levels * width // 2 + 32).bit_length()
     work = _Work(
         np.zeros(_STATE, np.int64),
-        np.zeros(len(proposals), np.int64),
+        np.zeros(levels, np.int64),
         np.empty(n + 1),
         np.empty(n + 2, np.int64),
         np.zeros((slots, 4), np.int64),
         np.empty(slots),
-        np.empty((len(log.charges), n + 1, SUMS)),
+        np.empty((channels, n + 1, SUMS)),
+        np.empty(GUESSES, np.int64),
     )
-    scratch = scratch_for(n)
-    while not _take_turn(log, rules, scratch, work, proposals):
+    scratch, ends = scratch_for(n), np.zeros((count, n), np.int64)
+    shapes = np.zeros((count, channels, n), np.int64)
+    while not (most := _take_turns(logs, lengths, rules, scratch, work, proposals, ends, shapes)):
         yield None
-    yield work.edges[1 : work.state[_COUNT] + 1].copy()
+    yield np.maximum.accumulate(ends[:, :most], axis=1), shapes[..., :most].copy()
 
 
 @loop
-def best_shapes(log: Evidence, scratch: Scratch, ends: Array, shapes: Array) -> None:
-    for c in range(len(shapes)):
-        for k in range(len(ends)):
-            shapes[c, k] = channel_score(log, scratch, c, ends[k - 1] if k else 0, ends[k])[1]
-
-
-@loop
-def _take_turn(
-    log: Evidence, rules: Rules, scratch: Scratch, work: _Work, proposals: Array
-) -> bool:
-    state, edges, totals, n = work.state, work.edges, work.totals, len(log.times)
+def _take_turns(
+    logs: Evidence, lengths: Array, rules: Rules, scratch: Scratch, work: _Work, proposals: Array,
+    ends: Array, shapes: Array,
+) -> int:  # fmt: skip
+    """Go on for a while. Returns 0, or at last the largest count."""
+    state, edges = work.state, work.edges
     state[_WORK] = 0
-    if state[_ROW] < n:
-        totals[0] = 0.0
-        while state[_ROW] < n:
-            if state[_WORK] > _TURN:
-                return False
-            end = state[_ROW] = state[_ROW] + 1
-            totals[end] = np.inf
-            for level in range(len(proposals)):
-                k = work.cursors[level]
-                if proposals[level, k] == end:
-                    start = proposals[level, k - 1] if k else 0
-                    total = totals[start] + _score(log, rules, scratch, work, start, end)
-                    if _beats(log, total, totals[end]):
-                        totals[end], edges[end] = total, start
-                    work.cursors[level] += end < n
-        state[_COUNT] = _trace(edges, n, scratch.runs)
+    for b in range(state[_SERIES], len(lengths)):
+        times, plain = logs.times[b, : lengths[b]], logs.plain
+        log = Evidence(
+            times, logs.values[b], logs.value_times[b], logs.ranks[b], logs.traits[b],
+            logs.charges[b], plain,
+        )  # fmt: skip
+        if not _combine(log, rules, scratch, work, proposals[b]):
+            return 0
+        # An exact search has already found the least squared error.
+        settled = not rules.rough[b] and (plain or rules.keep_count)
+        if not settled and not _improve(log, rules, scratch, work):
+            return 0
+        for k in range(state[_COUNT]):
+            ends[b, k] = edges[k + 1]
+            for c in range(0 if plain else shapes.shape[1]):
+                shapes[b, c, k] = channel_score(log, scratch, c, edges[k], edges[k + 1])[1]
+        state[_SERIES], state[_MOST] = b + 1, max(state[_MOST], state[_COUNT])
+        state[_ROW:_WORK], work.cursors[:], work.keys[:] = 0, 0, 0
+    return state[_MOST]
+
+
+@helper
+def _combine(log: Evidence, rules: Rules, scratch: Scratch, work: _Work, proposals: Array) -> bool:
+    """Find the best chain of proposed segments; False if the turn ends first."""
+    state, edges, totals, n = work.state, work.edges, work.totals, len(log.times)
+    totals[0] = 0.0
+    while state[_ROW] < n:
+        if state[_WORK] > _TURN:
+            return False
+        end = n
+        for level in range(len(proposals)):
+            end = min(end, proposals[level, work.cursors[level]])
+        state[_ROW], totals[end] = end, np.inf
+        for level in range(len(proposals)):
+            k = work.cursors[level]
+            if proposals[level, k] == end:
+                start = proposals[level, k - 1] if k else 0
+                total = totals[start] + _score(log, rules, scratch, work, start, end)
+                if totals[end] == np.inf or _beats(log, total, totals[end]):
+                    totals[end], edges[end] = total, start
+                work.cursors[level] += 1
+        if end == n:
+            state[_COUNT] = _trace(edges, n, scratch.runs)
+    return True
+
+
+@helper
+def _improve(log: Evidence, rules: Rules, scratch: Scratch, work: _Work) -> bool:
+    """Merge, move and split until nothing changes; False if the turn ends first."""
+    state = work.state
     while state[_STAGE] < _SWEEPS * len(_WIDTHS) and state[_UNCHANGED] < len(_WIDTHS):
         width = _WIDTHS[state[_STAGE] % len(_WIDTHS)]
         while state[_PLACE] + width <= state[_COUNT] and (width == 2 or not rules.keep_count):
@@ -156,7 +191,7 @@ def _replace(
     start, end, current = edges[k], edges[k + width], 0.0
     for i in range(k, k + width):
         current += _score(log, rules, scratch, work, edges[i], edges[i + 1])
-    middle = edges[k + 1] if width == 2 and rules.rough else 0
+    middle = edges[k + 1] if width == 2 and rules.rough[work.state[_SERIES]] else 0
     slot, known = _slot(work.keys, start, end, middle)
     if known:
         best, cut = work.scores[slot], work.keys[slot, 3]
@@ -186,7 +221,7 @@ def _best_cut(
     lowest = max(start + rules.min_size, end - rules.max_size)
     highest = min(end - rules.min_size, start + rules.max_size)
     guesses, low, high, reach = (
-        np.empty(GUESSES, np.int64),
+        work.guesses,
         start,
         end,
         max(middle - start, end - middle),
