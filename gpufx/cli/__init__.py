@@ -1,19 +1,28 @@
 """The ``gpufx`` command. Each subcommand imports what it needs, so that all start quickly."""
 
+import functools
 import sys
+import warnings
 from typing import Any
 
 import click
 
 from gpufx import __version__
-from gpufx.cli import collections, demo, series
+from gpufx.cli import coherence, collections, demo, segment
 from gpufx.cli.output import printable
+
+
+def _say(message: str) -> None:
+    click.echo(f"gpufx: {printable(' '.join(message.split()))}", err=True)
 
 
 class _OneLineErrors(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            sys.exit(super().main(*args, **{**kwargs, "standalone_mode": False}))
+            with warnings.catch_warnings():
+                say_once = functools.cache(_say)
+                warnings.showwarning = lambda warning, *_, **__: say_once(str(warning))
+                sys.exit(super().main(*args, **{**kwargs, "standalone_mode": False}))
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(error.exit_code)
@@ -31,7 +40,7 @@ class _OneLineErrors(click.Group):
             RuntimeError,
         ) as error:
             message, code = str(error), 1
-        click.echo(f"gpufx: {printable(' '.join(message.split()))}", err=True)
+        _say(message)
         sys.exit(code)
 
 
@@ -42,8 +51,8 @@ def main() -> None:
 
 
 for _command in (
-    series.segment,
-    series.coherence,
+    segment.segment,
+    coherence.coherence,
     collections.features,
     collections.classify,
     demo.demo,

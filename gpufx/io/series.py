@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpufx._clock import clock_changes
 from gpufx.io.table import Table, parse_table
 from gpufx.io.text import FileError, FilePath, naming, read_text
 from gpufx.io.times import read_times, time_columns
@@ -92,5 +93,8 @@ def _from_table(table: Table, wanted: Any, time: Any, dayfirst: bool | None) -> 
         return frame
     if index.is_monotonic_decreasing:
         return frame.iloc[::-1]
-    row = int(np.argmax(index[1:] < index[:-1])) + 1
+    back = (index[1:] < index[:-1]) & ~clock_changes(index)
+    if not back.any():
+        return frame
+    row = int(back.argmax()) + 1
     raise FileError(f"line {table.lines[row]}: time goes back to {index[row]}; sort the rows")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpufx._clock import HOUR, clock_changes
 from gpufx._inputs import as_real_array, to_host
 
 _EVEN = 1e-6  # of a step; nearer than this to whole steps is the times' own rounding
@@ -35,6 +36,9 @@ def read_timeline(times: Any, index: Any, n: int) -> Timeline:
     gaps = np.diff(elapsed)
     if not np.isfinite(elapsed).all():
         raise ValueError(f"{name} has no time at position {np.isfinite(elapsed).argmin()}")
+    if dated and (gaps <= 0).any():
+        gaps += HOUR * clock_changes(_dates(labels))
+        elapsed = np.concatenate([[0.0], gaps.cumsum()])
     if (gaps <= 0).any():
         at = int((gaps <= 0).argmax()) + 1
         fault = "repeats" if gaps[at - 1] == 0 else "goes back to"

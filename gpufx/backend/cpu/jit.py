@@ -15,6 +15,7 @@ _SHARED_FILES = (
     *("shape_math.py", "shape_fit.py", "rate_peaks.py"),
 )
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_REORDERED = ("contract", "reassoc", "nsz")
 
 
 @cache
@@ -36,7 +37,20 @@ def loop(function: Callable[..., Any], fastmath: Any = ("contract",)) -> Any:
 
 def summing_loop(function: Callable[..., Any]) -> Any:
     """Like `loop`, but sums may be reordered so that the compiler can vectorise them."""
-    return loop(function, ("contract", "reassoc", "nsz"))
+    return loop(function, _REORDERED)
+
+
+def routine(function: Callable[..., Any], fastmath: Any = ("contract",)) -> Any:
+    """Compile a function that only loops call, and that neither makes nor receives a new array.
+
+    It counts no references. Where calls pass many arrays, that is most of the time to compile.
+    """
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, **_OPTIONS}
+    return numba.njit(function, fastmath=set(fastmath), **options)
+
+
+def summing_routine(function: Callable[..., Any]) -> Any:
+    return routine(function, _REORDERED)
 
 
 def helper(function: Callable[..., Any]) -> Any:

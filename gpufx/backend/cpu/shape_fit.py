@@ -22,7 +22,7 @@ from gpufx.backend.constants import (
     STRAIGHT,
     TRIANGULAR,
 )
-from gpufx.backend.cpu.jit import helper, summing_loop
+from gpufx.backend.cpu.jit import helper, routine, summing_routine
 from gpufx.backend.cpu.shape_math import between_knots, expm1, sinusoid_directions
 from gpufx.backend.cpu.simd import DOUBLES, lane, load, splat
 
@@ -32,7 +32,7 @@ _SIDE[[0, -1]] = MIN_RATE, MAX_RATE
 _RATES = np.concatenate([-_SIDE[::-1], _SIDE])
 
 
-@summing_loop
+@summing_routine
 def fit_shape(shape: int, times: Array, span: float, y: Array, residuals: Array) -> Parameters:
     """The parameters a, b, c. `residuals` gets what the curve leaves of `y`."""
     m, step = len(y), 1.0 / span
@@ -77,7 +77,7 @@ def fit_shape(shape: int, times: Array, span: float, y: Array, residuals: Array)
     return -gain * mean, gain, bend
 
 
-@helper
+@routine
 def _fit_sinusoid(times: Array, step: float, y: Array, residuals: Array) -> Parameters:
     m, pace = len(y), 2 * math.pi * step
     c_sum = s_sum = cc = cs = yc = ys = even = odd = level = 0.0
@@ -108,7 +108,7 @@ def _fit_sinusoid(times: Array, step: float, y: Array, residuals: Array) -> Para
     return amplitude, (math.pi if phase < 1e-12 - math.pi else phase), level
 
 
-@helper
+@routine
 def _best_knot(shape: int, times: Array, span: float, y: Array) -> float:
     """The time of the best apex, or the time that the best trapezoid's slopes take.
 
@@ -170,7 +170,7 @@ def _correlate(times: Array, step: float, y: Array, rates: Any) -> tuple[Any, An
     return gain * yg, gain * (yd - gain * (gd - g_sum * d_sum * share))
 
 
-@helper
+@routine
 def _best_rate(times: Array, step: float, y: Array) -> float:
     """The ln b of the best exponential: a bound of the domain, or a root of the derivative."""
     best_rate = 1.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gpufx._inputs import Array
-from gpufx.backend.cpu.jit import helper, loop
+from gpufx.backend.cpu.jit import routine
 from gpufx.structure.choice.score import FLOOR, Evidence
 
 # What each side is taken to be: a level, a line, or a random walk with a drift.
@@ -14,7 +14,7 @@ _Y, _YY, _T, _TT, _TY, _MOVES, _MOVE_SQUARES, SUMS = range(8)
 _TRIALS = 24  # positions between two zooms
 
 
-@loop
+@routine
 def likely_breaks(
     log: Evidence, sums: Array, start: int, end: int, lowest: int, highest: int, out: Array
 ) -> None:
@@ -43,7 +43,7 @@ def likely_breaks(
             low, high = max(out[guess] - stride + 1, lowest), min(out[guess] + stride - 1, highest)
 
 
-@helper
+@routine
 def _accumulate(values: Array, times: Array, sums: Array) -> None:
     total = squares = time = time_squares = moment = move_squares = before = 0.0
     for slot in range(SUMS):
@@ -58,7 +58,7 @@ def _accumulate(values: Array, times: Array, sums: Array) -> None:
         sums[k + 1, _MOVES], sums[k + 1, _MOVE_SQUARES] = y, move_squares
 
 
-@helper
+@routine
 def _split_cost(log: Evidence, sums: Array, guess: int, start: int, at: int, end: int) -> float:
     cost = 0.0
     for c in range(len(sums)):
@@ -71,7 +71,7 @@ def _split_cost(log: Evidence, sums: Array, guess: int, start: int, at: int, end
     return cost
 
 
-@helper
+@routine
 def _side(sums: Array, c: int, guess: int, low: int, high: int) -> tuple[float, int]:
     """The squared error of samples low..high, and its degrees of freedom."""
     m = high - low

@@ -7,7 +7,7 @@ drift in size. docs/segmentation.md gives the reasons.
 import math
 
 from gpufx._inputs import Array
-from gpufx.backend.cpu.jit import helper, loop, summing_loop
+from gpufx.backend.cpu.jit import routine, summing_routine
 
 _HIGHEST_ORDER = 8
 _SAMPLES_AN_ORDER = 5
@@ -26,7 +26,7 @@ _TAIL_CONSTANT = (
 _PARTS = 8  # of a segment, whose variances show a drift
 
 
-@summing_loop
+@summing_routine
 def dot(left: Array, right: Array) -> float:
     total = 0.0
     for k in range(len(left)):
@@ -34,7 +34,7 @@ def dot(left: Array, right: Array) -> float:
     return total
 
 
-@loop
+@routine
 def noise_cost(
     forward: Array,
     backward: Array,
@@ -88,25 +88,25 @@ def noise_cost(
         cost += _REDUNDANCY * m * (1 - math.sqrt(min(independent, 1.0)))
         misses = 0 if cost < gaussian else misses + 1
         gaussian = min(gaussian, cost)
-    innovations = _without_heads(forward, runs, order)
+    innovations = forward[min(order, runs[1]) : _drop_heads(forward, runs, order)]
     gain = _drift_gain(innovations, backward, floor)
     if gaussian < free * white:
         gain = max(gain, _tail_gain(innovations, backward, floor))
     return min(best, gaussian - max(gain - law, 0.0))
 
 
-@helper
-def _without_heads(errors: Array, runs: Array, order: int) -> Array:
-    """Drop the first samples of each run, which had no full prediction."""
+@routine
+def _drop_heads(errors: Array, runs: Array, order: int) -> int:
+    """Close up over the later runs' first samples, which had no full prediction; give the count."""
     count = runs[1]
     for run in range(1, len(runs) - 1):
         for k in range(runs[run] + order, runs[run + 1]):
             errors[count] = errors[k]
             count += 1
-    return errors[min(order, runs[1]) : count]
+    return count
 
 
-@summing_loop
+@summing_routine
 def _reflect(forward: Array, backward: Array, reflection: float) -> tuple[float, float]:
     forward_energy = backward_energy = 0.0
     for k in range(len(forward)):
@@ -116,7 +116,7 @@ def _reflect(forward: Array, backward: Array, reflection: float) -> tuple[float,
     return forward_energy, backward_energy
 
 
-@helper
+@routine
 def _drift_gain(errors: Array, variances: Array, floor: float) -> float:
     """How much better a variance fits whose logarithm is a line in time."""
     size, steady = len(errors) // _PARTS, 0.0
@@ -138,7 +138,7 @@ def _drift_gain(errors: Array, variances: Array, floor: float) -> float:
     return size * _PARTS * math.log(steady / least)
 
 
-@summing_loop
+@summing_routine
 def _tail_gain(errors: Array, squares: Array, floor: float) -> float:
     """How much better Student's law fits than Gauss's."""
     m, variance, fourth = len(errors), 0.0, 0.0

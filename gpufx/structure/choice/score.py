@@ -7,7 +7,7 @@ import numpy as np
 
 from gpufx._inputs import Array
 from gpufx.backend.constants import EXPONENTIAL, SHAPE_COUNT, STRAIGHT
-from gpufx.backend.cpu.jit import helper, loop, summing_loop
+from gpufx.backend.cpu.jit import routine, summing_routine
 from gpufx.backend.cpu.shape_fit import fit_shape
 from gpufx.structure.choice.noise import dot, noise_cost
 
@@ -37,7 +37,7 @@ def scratch_for(n: int) -> Scratch:
     return Scratch(np.empty((5, n)), np.empty(n + 1, np.int64), np.empty((3, _BINS)))
 
 
-@loop
+@routine
 def channel_score(
     log: Evidence, scratch: Scratch, c: int, start: int, end: int
 ) -> tuple[float, int]:
@@ -103,12 +103,12 @@ def channel_score(
     return best, chosen
 
 
-@helper
+@routine
 def _white_score(error: float, m: int, charge: float, floor: float, plain: bool) -> float:
     return error + charge if plain else m * math.log(error / m + floor) + 0.3 * charge
 
 
-@summing_loop
+@summing_routine
 def _centre(values: Array, y: Array) -> None:
     total, origin = 0.0, values[0]
     for k in range(len(y)):
@@ -119,7 +119,7 @@ def _centre(values: Array, y: Array) -> None:
         y[k] -= mean
 
 
-@summing_loop
+@summing_routine
 def _mean(values: Array) -> float:
     total = 0.0
     for k in range(len(values)):
@@ -127,7 +127,7 @@ def _mean(values: Array) -> float:
     return total / len(values)
 
 
-@helper
+@routine
 def _likely_curve(
     t: Array, span: float, y: Array, charges: Array, bins: Array, to_beat: float, floor: float,
     plain: bool,
@@ -148,13 +148,13 @@ def _likely_curve(
     if not shape:
         return 0, 0
     # What the bins hide is the same for the line and the curve, or small beside their difference.
-    fit_shape(STRAIGHT, times, span, means, residuals)
+    fit_shape(np.intp(STRAIGHT), times, span, means, residuals)
     gain = 1.5 * (dot(residuals, residuals) - least) * m / _BINS
     error = max(_line_error(t, y) - gain, 0.0)
     return shape, shape + (_white_score(error, m, charges[shape], floor, plain) < to_beat)
 
 
-@summing_loop
+@summing_routine
 def _line_error(t: Array, y: Array) -> float:
     middle, spread, tilt, squares = _mean(t), 0.0, 0.0, 0.0
     for k in range(len(y)):

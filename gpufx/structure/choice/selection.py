@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufx._inputs import Array
-from gpufx.backend.cpu.jit import helper, loop
+from gpufx.backend.cpu.jit import loop, routine
 from gpufx.structure.choice.likely_breaks import GUESSES, SUMS, likely_breaks
 from gpufx.structure.choice.score import Evidence, Scratch, channel_score, scratch_for
 
@@ -91,7 +91,7 @@ def _take_turns(
     return state[_MOST]
 
 
-@helper
+@routine
 def _combine(log: Evidence, rules: Rules, scratch: Scratch, work: _Work, proposals: Array) -> bool:
     """Find the best chain of proposed segments; False if the turn ends first."""
     state, edges, totals, n = work.state, work.edges, work.totals, len(log.times)
@@ -116,7 +116,7 @@ def _combine(log: Evidence, rules: Rules, scratch: Scratch, work: _Work, proposa
     return True
 
 
-@helper
+@routine
 def _improve(log: Evidence, rules: Rules, scratch: Scratch, work: _Work) -> bool:
     """Merge, move and split until nothing changes; False if the turn ends first."""
     state = work.state
@@ -133,7 +133,7 @@ def _improve(log: Evidence, rules: Rules, scratch: Scratch, work: _Work) -> bool
     return True
 
 
-@helper
+@routine
 def _trace(edges: Array, n: int, spare: Array) -> int:
     """Turn the links to earlier breaks into a list of edges, and return the segments' count."""
     count, spare[0] = 0, n
@@ -145,27 +145,27 @@ def _trace(edges: Array, n: int, spare: Array) -> int:
     return count
 
 
-@helper
+@routine
 def _beats(log: Evidence, score: float, other: float) -> bool:
     """By more than rounding, which the data's unit can change."""
     return score + 1e-10 * abs(score) + (0.0 if log.plain else 1e-6) < other
 
 
-@helper
+@routine
 def _slot(keys: Array, start: int, end: int, middle: int) -> tuple[int, bool]:
     mixed = ((start * 1000003 + end) * 1000033 + middle) * 0x2545F4914F6CDD1D
     slot = (mixed >> 32) & (len(keys) - 1)
     return slot, keys[slot, 0] == start and keys[slot, 1] == end and keys[slot, 2] == middle
 
 
-@helper
+@routine
 def _keep(work: _Work, start: int, end: int, middle: int, score: float, cut: int) -> None:
     slot, keys = _slot(work.keys, start, end, middle)[0], work.keys
     keys[slot, 0], keys[slot, 1], keys[slot, 2], keys[slot, 3] = start, end, middle, cut
     work.scores[slot] = score
 
 
-@loop
+@routine
 def _score(
     log: Evidence, rules: Rules, scratch: Scratch, work: _Work, start: int, end: int
 ) -> float:
@@ -182,7 +182,7 @@ def _score(
     return score
 
 
-@helper
+@routine
 def _replace(
     log: Evidence, rules: Rules, scratch: Scratch, work: _Work, k: int, width: int
 ) -> bool:
@@ -209,7 +209,7 @@ def _replace(
     return True
 
 
-@helper
+@routine
 def _best_cut(
     log: Evidence, rules: Rules, scratch: Scratch, work: _Work, start: int, end: int, middle: int
 ) -> tuple[float, int]:

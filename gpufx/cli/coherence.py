@@ -1,4 +1,4 @@
-"""Commands for files with one series a column."""
+"""The command `gpufx coherence`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,6 @@ from gpufx.cli.output import Report
 if TYPE_CHECKING:
     import pandas as pd
 
-_MAX_PANELS = 12
-
 
 def _read(path: Path, columns: Any, fill: bool, reading: dict[str, Any]) -> "pd.DataFrame":
     frame = gpufx.read_series(path, list(columns) or None, **reading)
@@ -24,51 +22,6 @@ def _read(path: Path, columns: Any, fill: bool, reading: dict[str, Any]) -> "pd.
             place = f"{frame.index.name or 'sample'} {column.isna().idxmax()}"
             raise ValueError(f"{path}: column {name!r} has no value at {place}; use --fill-gaps")
     return frame
-
-
-@click.command()
-@click.argument("file", type=options.SOURCE)
-@click.option("-c", "--column", multiple=True, help="A series to read.  [default: all]")
-@click.option(
-    "-n",
-    "--n-segments",
-    default="auto",
-    callback=options.number_or_rule,
-    help="A number, auto or knee.",
-)
-@click.option(
-    "--shape",
-    default="composite",
-    type=str.lower,
-    metavar="NAME",
-    help="One of the six, or composite.",
-)
-@click.option("--min-size", default=1, help="The fewest samples in a segment.")
-@click.option("--max-size", type=int, help="The most; makes long series fast.")
-@click.option("--max-segments", type=int, help="The most segments for auto and knee.")
-@click.option("--simple-shapes", is_flag=True, help="Prefer few parameters, as auto does.")
-@options.series_files
-def segment(
-    report: Report, reading: Any, file: Path, column: Any, fill_gaps: bool, **fit: Any
-) -> None:
-    """Split each series in FILE into shapes."""
-    import pandas as pd
-
-    frame = _read(file, column, fill_gaps, reading)
-    if report.plot and frame.shape[1] > _MAX_PANELS:
-        raise click.UsageError(f"--plot draws at most {_MAX_PANELS} series; choose with --column")
-    results = {name: gpufx.segment(values, **fit) for name, values in frame.items()}
-    if report.plot:
-        from gpufx.plot.common import literal
-
-        with report.figure(9, 0.6 + 3 * len(results)) as figure:
-            for index, (name, result) in enumerate(results.items(), 1):
-                result.plot(figure.add_subplot(len(results), 1, index)).set_ylabel(literal(name))
-    tables = pd.concat(
-        {name: result.to_frame() for name, result in results.items()}, names=["series"]
-    )
-    tables.insert(5, "samples", tables["end"] - tables["start"])
-    report.write(tables.drop(columns=["start", "end"]).reset_index(level=0))
 
 
 @click.command()
