@@ -73,7 +73,8 @@ def _without_leaps(y: Array, limit: float, remains: float) -> Array:
     level = np.zeros(len(y))
     for k in range(1, len(y)):
         level[k] = abs(y[k] - y[k - 1])
-    usual = typical(level[1:], 0.85)
+    # Noise reaches further in a longer series, and cutting its moves would leave a random walk.
+    usual = typical(level[1:], 0.85) * max(math.sqrt(math.log(len(y)) / 6), 1.0)
     for k in range(1, len(y)):
         move = y[k] - y[k - 1]
         level[k] = level[k - 1] + (

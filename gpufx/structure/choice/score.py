@@ -89,10 +89,10 @@ def channel_score(
             continue
         score = white_best = white
         if not log.plain:
-            # A curve that rounds to the readings fits them exactly.
+            # A curve that rounds to the readings, or nearly, fits them exactly.
             if error < 0.2 * m * step * step:
                 for k in range(m):
-                    spare[k] = step * np.rint(kept[k] / step)
+                    spare[k] = step * np.rint(kept[k] / step) * (abs(kept[k]) > 0.6 * step)
                 if dot(spare, spare) < error:
                     kept, spare = spare, kept
             score, free, share = charges[shape], m - parameters, m / log.ranks[c, -1]

@@ -12,6 +12,7 @@ from gpufx.structure.choice.score import Evidence, Scratch, channel_score, scrat
 
 _SWEEPS = 12
 _WIDTHS = (2, 3, 1)  # how many neighbouring segments a sweep tries to replace by one or two
+_LONGEST_NUDGED = 40_000  # samples; past that, the last few samples of a break matter little
 _TURN = 4_000_000  # samples to score before Python gets to see an interrupt
 _SERIES, _MOST, _ROW, _STAGE, _PLACE, _COUNT, _UNCHANGED, _WORK, _STATE = range(9)
 
@@ -232,11 +233,40 @@ def _best_cut(
         )
         for at in guesses:
             if at > 0:
-                total = _score(log, rules, scratch, work, start, at)
-                total += _score(log, rules, scratch, work, at, end)
+                total = _split(log, rules, scratch, work, start, at, end)
                 if _beats(log, total, best):
                     best, cut = total, at
         reach //= 8
         if not middle or reach < 4:
-            return best, cut
+            break
         low, high = max(middle - reach, start), min(middle + reach, end)
+    if middle and len(log.times) <= _LONGEST_NUDGED:
+        total, at = _nudged(log, rules, scratch, work, start, end, middle)
+        if _beats(log, total, best):
+            best, cut = total, at
+    return best, cut
+
+
+@routine
+def _nudged(
+    log: Evidence, rules: Rules, scratch: Scratch, work: _Work, start: int, end: int, cut: int
+) -> tuple[float, int]:
+    """Move a break downhill in ever smaller steps."""
+    best, stride = _split(log, rules, scratch, work, start, cut, end), (end - start) // 16 + 1
+    while stride:
+        before = cut
+        for at in before - stride, before + stride:
+            total = (
+                _split(log, rules, scratch, work, start, at, end) if start < at < end else np.inf
+            )
+            if _beats(log, total, best):
+                best, cut = total, at
+        stride = stride if cut != before else stride // 2
+    return best, cut
+
+
+@routine
+def _split(
+    log: Evidence, rules: Rules, scratch: Scratch, work: _Work, start: int, at: int, end: int
+) -> float:
+    return _score(log, rules, scratch, work, start, at) + _score(log, rules, scratch, work, at, end)

@@ -52,7 +52,7 @@ def _squares(series: Samples) -> float:
 
 def _for_count(backend: Backend, series: Samples, model: Model, count: int) -> Problem:
     """A problem of few enough points for every partition into `count` segments."""
-    cells = max(2 * _FEWEST_CELLS, 4 * count)
+    cells = max(min(max(32 * count, 2 * _FEWEST_CELLS), 4 * _FEWEST_CELLS), 4 * count)
     units, goal = series.units(), Goal(cells, cells, 0.0, _longest(series, model))
     points = as_points(first_cells(series, units, goal), series, units)
     return Problem(backend, points, _on_points(model, points, max(2**21 // cells, 512)))
@@ -71,12 +71,13 @@ def _free_count(
     n, units = int(series.lengths[0]), series.units()
     price = float(((series.prices[0] / units) ** 2).sum()) * min(model.penalty, 1.0)
     # The least error needs finer cells than proposals along a path do.
+    fewest = _FEWEST_CELLS if len(extras) > 1 else 3 * _FEWEST_CELLS
     most, cheap = (2048, price) if len(extras) > 1 else (32768, 0.1 * price)
-    goal = Goal(_FEWEST_CELLS, max(most, n // 32), cheap, _longest(series, model))
+    goal = Goal(fewest, max(most, n // 32), cheap, _longest(series, model))
     cells = first_cells(series, units, goal)
     while True:
         size, points = len(cells.ends), as_points(cells, series, units)
-        fewer = max(size // _THINNING, _FEWEST_CELLS)
+        fewer = max(size // _THINNING, fewest)
         cells = merged(cells, goal._replace(fewest=fewer, most=fewer))
         last = 2 * len(cells.ends) > size
         window = max(2**19 // size, _WINDOW) if last else _WINDOW
