@@ -18,7 +18,7 @@ def clock_changes(dates: Any) -> np.ndarray:
     if not 0 < usual <= HOUR:
         return changes
     # In an hourly log the change looks like any doubled row, so only its usual night counts.
-    night = (dates.dayofweek[1:] == 6) & np.isin(dates.hour[1:], (1, 2, 3))
+    night = (dates.day_of_week[1:] == 6) & np.isin(dates.hour[1:], (1, 2, 3))
     changes = (np.abs(steps + HOUR - usual) < usual / 2) & ((steps < 0) | night)
     if changes.any():
         warnings.warn(

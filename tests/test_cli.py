@@ -101,10 +101,38 @@ def test_classify(method):
     assert [r["predicted"] for r in new["rows"]] == [r["predicted"] for r in result["rows"]]
 
 
-def test_gaps_need_the_flag(tmp_path):
-    (tmp_path / "gap.csv").write_text("year,x\n1990,1\n1991,\n1992,3\n")
-    assert "year 1991; use --fill-gaps" in CliRunner().invoke(main, ["segment", "gap.csv"]).stderr
-    assert "straight" in run("segment", "gap.csv", "--fill-gaps")
+def test_segment_leaves_gaps_out_and_coherence_needs_the_flag(tmp_path):
+    (tmp_path / "gap.csv").write_text("year,x,y\n1990,1,2\n1991,,1\n1992,3,5\n1995,6,1\n1996,7,0\n")
+    (row,) = json.loads(run("segment", "gap.csv", "-c", "x", "--format", "json"))["rows"]
+    assert (row["shape"], row["slope"], row["last"]) == ("straight", pytest.approx(1), 1996)
+    assert "year 1991; use --fill-gaps" in CliRunner().invoke(main, ["coherence", "gap.csv"]).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--joint", {"joint": True}),
+        ("-n shared", {"n_segments": "shared"}),
+        ("--noise 0.1 --penalty 3", {"noise": 0.1, "penalty": 3}),
+        ("--noise 9 --noise 0.1 --noise 0.3", {"noise": [9, 0.1, 0.3]}),
+        ("--shape Straight,sinusoidal --exact --even", {"shape": ["straight", "sinusoidal"]}),
+    ],
+)
+def test_segments_flags_equal_the_librarys_options(flags, options):
+    text = run("segment", "log.csv", *flags.split(), "--format", "csv", "--plot", "out.png")
+    table, expected = (
+        pd.read_csv(io.StringIO(text)),
+        gpufx.segment(gpufx.read_series("log.csv"), **options),
+    )
+    assert table["shape"].tolist() == expected.describe()["shape"].tolist()
+    np.testing.assert_allclose(table["level"], expected.describe()["level"], atol=1e-12)
+
+
+def test_a_repeated_hour_is_taken_in_file_order(data):
+    path = data / "changepoints" / "nab" / "machine_temperature_system_failure.csv.gz"
+    result = CliRunner().invoke(main, ["segment", str(path), "--format", "csv"])
+    assert pd.read_csv(io.StringIO(result.stdout))["samples"].sum() == 22_695
+    assert result.stderr.count("\n") == 1 and "2014-01-07 02:00:00 repeats" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -115,6 +143,9 @@ def test_gaps_need_the_flag(tmp_path):
         "segment log.csv -n 500",
         "segment log.csv -c nothing",
         "segment log.csv --bogus",
+        "segment log.csv --noise -1",
+        "segment log.csv --noise 1 --noise 2",
+        "segment log.csv --per soon --plot out.png",
         "segment log.csv -o log.csv",
         "segment log.csv -o nowhere/out.csv",
         "segment log.csv --plot out.xyz",

@@ -27,6 +27,22 @@ def test_segmentation_keeps_units_and_text(backend, ax):
     assert first.get_color() != second.get_color()
 
 
+def test_a_long_plot_keeps_its_spikes_and_gaps(ax):
+    x = np.random.default_rng(0).normal(size=200_000)
+    x[[777, 150_001]], x[90_000:95_000] = (40, 1e20), np.nan
+    gpufx.segment(x).plot(ax)
+    data, _, outliers = ax.lines
+    assert len(data.get_xdata()) < 5000 and np.isnan(data.get_ydata()).sum() == 1
+    assert {777, 150_001} <= set(outliers.get_xdata()) and 40 < ax.get_ylim()[1] < 50
+
+
+def test_joint_channels_get_a_panel_each(ax):
+    frame = pd.DataFrame({"$x^{$": np.arange(40) // 20, "b": np.arange(40)})
+    panels = gpufx.segment(frame, joint=True).plot(ax).child_axes
+    assert [panel.get_ylabel() for panel in panels] == [r"\$x^{\$", "b"]
+    assert panels[1].lines[0].get_ydata().tolist() == list(range(40))
+
+
 def test_error_curve_marks_the_knee(ax):
     s = gpufx.segment(np.random.default_rng(0).normal(size=(3, 40)).cumsum(axis=1), "knee")
     curve, knee = s.plot_error_curve(ax).lines

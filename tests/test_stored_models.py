@@ -20,11 +20,20 @@ def answer(model, X):
 
 
 def test_each_release_opens_and_answers_as_it_did():
-    paths = sorted(FOLDER.glob("*.pickle.xz"))
+    paths = sorted(FOLDER.glob("[0-9]*.pickle.xz"))
     assert paths
     for path in paths:
         for model, X, expected in pickle.loads(lzma.decompress(path.read_bytes())):
             assert answer(model, X) == pytest.approx(expected, rel=1e-3, abs=1e-3), (path, model)
+
+
+def test_a_stored_segmentation_opens_whole():
+    stored = pickle.loads(lzma.decompress((FOLDER / "segmentations-0.1.0.pickle.xz").read_bytes()))
+    for s, frame, fitted, curve in stored:
+        assert s.to_frame().to_dict("list").keys() == frame.keys() and s.exact
+        assert s.to_frame()["end"].tolist() == frame["end"] and not s.outliers.any()
+        assert s.reconstruct() == pytest.approx(fitted) and len(s.describe()) == len(frame["end"])
+        assert s.error_curve == pytest.approx(curve, rel=1e-4)
 
 
 def record(model, length):

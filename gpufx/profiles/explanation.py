@@ -10,6 +10,7 @@ from gpufx.backend.selection import cpu_backend
 from gpufx.profiles.extraction import catalogue, responses
 from gpufx.profiles.kernel_model import Scaling
 from gpufx.profiles.pooling import Feature, Responder, intervals
+from gpufx.structure.choice import white_noise
 from gpufx.structure.segmenting import segment
 
 if TYPE_CHECKING:
@@ -116,8 +117,10 @@ def _shape_of_difference(
         / np.diff(edges)
         for code in (high, low)
     ]
+    # A difference of means is smooth, and its wander is what is to be named.
+    difference = (groups[0].mean(axis=0) - groups[1].mean(axis=0)).astype(np.float64)
     with config_context(backend="numpy", client=None):
-        fit = segment(groups[0].mean(axis=0) - groups[1].mean(axis=0))
+        fit = segment(difference, noise=white_noise.deviation(difference))
     found, most, curve = None, _NEARLY * score, fit.reconstruct()
     for shape, start, end in zip(fit.shape_names, fit.starts, fit.ends, strict=True):
         first, last = int(edges[start]), int(edges[end])

@@ -27,7 +27,7 @@ class Model(NamedTuple):
     def curved(self) -> bool:
         return max(self.shapes) > STRAIGHT
 
-    def charges(self, channels: int, break_price: float = 1.0) -> list[float]:
+    def charges(self, channels: int, break_price: Any = 1.0) -> list[Any]:
         """What a segment of each shape pays in each channel, in units of a parameter's price.
 
         A break brings a new level, so the penalty scales both. Below 1 it also cheapens the other

@@ -119,6 +119,6 @@ def _calendar_times(labels: Any) -> np.ndarray | None:
     if dates.is_month_end.all() or (dates.day == dates.day[0]).all():
         return np.asarray(dates.year * 12 + dates.month, dtype=np.float64)
     numbers = days.to_numpy().astype("datetime64[D]")
-    if len(dates) > 5 and (dates.dayofweek < 5).all():
+    if len(dates) > 5 and (dates.day_of_week < 5).all():
         return np.busday_count(numbers[0], numbers).astype(np.float64)
     return (numbers - numbers[0]).astype(np.float64)

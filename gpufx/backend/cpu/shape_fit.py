@@ -23,7 +23,7 @@ from gpufx.backend.constants import (
     TRIANGULAR,
 )
 from gpufx.backend.cpu.jit import helper, routine, summing_routine
-from gpufx.backend.cpu.shape_math import between_knots, expm1, sinusoid_directions
+from gpufx.backend.cpu.shape_math import between_knots, expm1, expm1_series, sinusoid_directions
 from gpufx.backend.cpu.simd import DOUBLES, lane, load, splat
 
 Parameters = tuple[float, float, float]
@@ -159,7 +159,8 @@ def _correlate(times: Array, step: float, y: Array, rates: Any) -> tuple[Any, An
     for k in range(1, len(y)):
         if times[k] - times[k - 1] != gap:
             gap = times[k] - times[k - 1]
-            growth = expm1(rates * (gap * step))
+            x = rates * (gap * step)
+            growth = expm1_series(x, 7) if gap * step < 2e-3 else expm1(x)
             ratio = growth + 1.0
         g, time = g * ratio + growth, times[k] - times[0]
         d = g * time + time

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpufx.backend.constants import FAINT_CURVE, TRIANGULAR
 from gpufx.backend.cpu.jit import helper
-from gpufx.backend.cpu.simd import DOUBLES, where
+from gpufx.backend.cpu.simd import DOUBLES, splat, where
 
 LANE_NUMBERS = np.arange(float(DOUBLES))
 
@@ -72,14 +72,18 @@ def knot_terms(shape: int, m: float, h: float) -> tuple[float, float, float, flo
 @helper
 def expm1(x: Any) -> Any:
     """``exp(x) - 1`` lane by lane, for abs(x) up to 70: a short series, then eight doublings."""
-    x = x * (1.0 / 256)
-    tail = 1.0 + x * (1.0 / 12)
-    for term in range(11, 1, -1):
-        tail = 1.0 + x * (1.0 / term) * tail
-    x = x * tail
+    x = expm1_series(x * (1.0 / 256), 12)
     for _ in range(8):
         x = x * (x + 2.0)
     return x
+
+
+@helper
+def expm1_series(x: Any, terms: int) -> Any:
+    tail = splat(1.0)
+    for term in range(terms, 1, -1):
+        tail = 1.0 + x * (1.0 / term) * tail
+    return x * tail
 
 
 @helper

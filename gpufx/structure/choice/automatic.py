@@ -102,7 +102,7 @@ def _for_proposals(cleaned: Samples, noise: np.ndarray, model: Model) -> tuple[S
     """The samples with prices for white noise, and the path's extra prices."""
     scales, lengths = np.ones(noise.shape), cleaned.lengths
     for i, n in enumerate(lengths if noise.shape[1] > 1 else ()):
-        scales[i] = evidence.channel_scales(cleaned.values[i, :, :n])
+        scales[i] = np.maximum(evidence.channel_scales(cleaned.values[i, :, :n]), noise[i])
     prices = known_prices(noise, lengths)
     # Each channel has a variance of 1, so no break can gain more than n over its scale squared.
     lowest = 2 * min(model.penalty, 1.0) * ((prices / scales) ** 2).sum(axis=1)

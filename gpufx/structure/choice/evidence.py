@@ -17,6 +17,7 @@ from gpufx.structure.shapes import SHAPES
 # changes in real noise, which never keeps to one law for long.
 _PARAMETER_PRICE = 2.0
 _BREAK_PRICE = 1.0
+_TYPICAL_LENGTH = 1200  # past it only breaks get dearer, as they alone have more places to try
 _QUIETEST = 0.15  # of the quietest stretch's noise; bounds what a stuck sensor's exact fit gains
 _LONG_GAP = 5  # typical steps
 
@@ -50,8 +51,10 @@ def read(samples: Samples, model: Model) -> Reading:
     times, rows = (a.reshape(-1, values.shape[2]) for a in (logs.value_times, logs.values))
     cycles.remove_cycles(times, rows, (kept.counts * kept.noisy).ravel())
     _take_noise(values, lengths, kept, reading)
-    charges = model.charges(size[1], _BREAK_PRICE / _PARAMETER_PRICE)
-    logs.charges[:] += np.multiply.outer(_PARAMETER_PRICE * np.log(lengths + 1.0), charges)[:, None]
+    reach = np.log(lengths + 1.0)
+    each = _PARAMETER_PRICE * np.minimum(reach, math.log(_TYPICAL_LENGTH))
+    breaks = (_BREAK_PRICE + _PARAMETER_PRICE) * reach / each - 1
+    logs.charges[:] += (each * np.array(model.charges(size[1], breaks))).T[:, None]
     return reading
 
 
@@ -143,7 +146,8 @@ def channel_scales(values: np.ndarray) -> np.ndarray:
     It is the noise over a lag of sqrt(n), so that a channel which wanders smoothly does not decide
     every break.
     """
-    n, unit = values.shape[-1], np.abs(values).max(axis=-1, keepdims=True) + 1e-300
+    n, unit = values.shape[-1], np.abs(values).max(axis=-1, keepdims=True)
+    unit = np.where(unit > 1e-280, unit, 1.0)
     lag, values = math.isqrt(n - 1), values / unit
     moves = np.abs(values[..., lag:] - values[..., : n - lag])
     noise = np.quantile(moves[..., :: n // 4096 + 1], 0.66, axis=-1) / 1.35

@@ -91,8 +91,9 @@ def channel_score(
         if not log.plain:
             # A curve that rounds to the readings, or nearly, fits them exactly.
             if error < 0.2 * m * step * step:
+                near = 0.6 * step if error < 0.09 * m * step * step else 0.0
                 for k in range(m):
-                    spare[k] = step * np.rint(kept[k] / step) * (abs(kept[k]) > 0.6 * step)
+                    spare[k] = step * np.rint(kept[k] / step) * (abs(kept[k]) > near)
                 if dot(spare, spare) < error:
                     kept, spare = spare, kept
             score, free, share = charges[shape], m - parameters, m / log.ranks[c, -1]

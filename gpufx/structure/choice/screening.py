@@ -160,7 +160,12 @@ def _resolution(y: Array, rounding: float) -> float:
         if below <= 0.05 * total:
             break
         small *= 0.8
-    return max(step, small)
+    # Runs of an error code lie among much finer moves, which no grid would allow.
+    count = 0
+    for k in range(1, len(y)):
+        moves[count] = abs(y[k] - y[k - 1])
+        count += moves[count] > 4 * rounding
+    return max(step, small) if count and small < 4 * typical(moves[:count], 0.5) else step
 
 
 @loop

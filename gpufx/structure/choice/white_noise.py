@@ -11,6 +11,7 @@ from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_rows
+from gpufx.backend.selection import cpu_backend
 from gpufx.structure.costs.bands import per_channel
 from gpufx.structure.search.fits import Fits
 from gpufx.structure.search.problem import Problem
@@ -26,6 +27,13 @@ _MEDIAN_TO_DEVIATION = 1.4826
 def known_prices(noise: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`Samples.prices` for the deviations `noise` (B, C)."""
     return noise * np.sqrt(_CHARGE * np.log(lengths + 1.0))[:, None]
+
+
+def deviation(series: np.ndarray) -> float:
+    """The `noise` that gives one series on the host its estimated prices."""
+    lengths = np.array([len(series)])
+    (prices,) = _estimate(cpu_backend(), series[None, None], lengths)
+    return float(prices[0, 0] / known_prices(np.ones((1, 1)), lengths)[0, 0])
 
 
 def with_estimated_prices(problem: Problem) -> Problem:

@@ -61,7 +61,7 @@ def _search(y: np.ndarray, root: float) -> Iterator[Any]:
     price, following = max((root / unit) ** 2, 1e-300), np.empty(len(edges), np.int64)
     pieces, k = np.array([[np.inf, len(edges) - 1, 0, 0, 0]], np.float64), len(edges) - 2
     while k >= 0:
-        pieces, k = _advance(y, 1 / unit, price, edges, k, pieces, following)
+        pieces, k = _advance(y, 1 / unit, price, edges, k, pieces, following, _TURN)
         yield None
     yield _trace(edges, following)
 
@@ -104,14 +104,21 @@ def _middle_bounds(y: Array, start: int, step: int, shares: Array, margins: Arra
 
 @loop
 def _advance(
-    y: Array, scale: float, price: float, edges: Array, k: int, old: Array, following: Array
+    y: Array,
+    scale: float,
+    price: float,
+    edges: Array,
+    k: int,
+    old: Array,
+    following: Array,
+    turn: int,
 ) -> tuple[Array, int]:
     """Find the best end for the starts from edge k down, for one turn."""
     size, work = len(old), 0
     room = 4 * size + 256
     pieces = np.empty((2, room, _FIELDS))
     pieces[k & 1, :size] = old
-    while k >= 0 and work < _TURN and 2 * size < room:
+    while k >= 0 and work < turn and 2 * size < room:
         here, there, start, m = k & 1, 1 - (k & 1), edges[k], edges[k + 1] - edges[k]
         total = squares = 0.0
         for i in range(start + 1, start + m):
