@@ -55,6 +55,8 @@ def read(samples: Samples, model: Model) -> Reading:
     each = _PARAMETER_PRICE * np.minimum(reach, math.log(_TYPICAL_LENGTH))
     breaks = (_BREAK_PRICE + _PARAMETER_PRICE) * reach / each - 1
     logs.charges[:] += (each * np.array(model.charges(size[1], breaks))).T[:, None]
+    dead = ~reading.cleaned.any(axis=2)  # such a channel has no new level to pay for
+    logs.charges[dead] -= model.penalty * each[dead.nonzero()[0], None]
     return reading
 
 
