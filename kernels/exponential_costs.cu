@@ -10,7 +10,7 @@ KERNEL(exponential_costs, 32, 2)
  Index first, Index groups, Index rows, Index longest, Index octaves, double exact_fit,
  const double* __restrict__ terms, const double* __restrict__ reach,
  const double* __restrict__ stencil, double* __restrict__ cost, const double* __restrict__ ssts,
- const double* __restrict__ means) {
+ const double* __restrict__ means, const int* __restrict__ wanted, int all_wanted) {
     __shared__ double correlations[RATE_COUNT * STARTS];
 
     unsigned b = blockIdx.x;
@@ -18,8 +18,11 @@ KERNEL(exponential_costs, 32, 2)
     const Index g = take(b, parts(groups, blockDim.y)) * blockDim.y + threadIdx.y;
     const Index start = first + g * WARP + threadIdx.x;
     const Index begin = octave == 1 ? 0 : octave / 2 + 1;
-    const Index end = lesser(octave + 1, lesser(longest, lengths[b] - start));
-    if (g >= groups || begin >= end) return;
+    Index end = lesser(octave + 1, lesser(longest, lengths[b] - start));
+    if (g >= groups) return;
+    const auto skips = [&](Index row) { return !all_wanted && !wanted[(b * groups + g) * rows + row]; };
+    while (begin < end && skips(end - 1)) --end;
+    if (begin >= end) return;
     const double* y = series + b * stride + start;
     const double origin = y[0], charge = charges[Index(b) * SHAPE_COUNT + EXPONENTIAL];
     double* z = correlations + MIDDLE * STARTS + threadIdx.y * WARP + threadIdx.x;
@@ -35,8 +38,14 @@ KERNEL(exponential_costs, 32, 2)
     double mean = means[at];
     for (Index row = begin; row < end; ++row, table += RATE_COUNT, at += WARP) {
         // The band's entries come from far away, so their loads start before they are needed.
-        const double d = y[row] - mean, sst = ssts[at], least = cost[at], limit = reach[row];
+        const double d = y[row] - mean;
         mean = means[row + 1 < end ? at + WARP : at];
+        if (skips(row)) {
+#pragma unroll
+            for (int r = 0; r < RATE_COUNT; ++r) sums[r] += d * table[r].of[0];
+            continue;
+        }
+        const double sst = ssts[at], least = cost[at], limit = reach[row];
 #pragma unroll
         for (int r = 0; r < RATE_COUNT; ++r) {
             const Two term = table[r];

@@ -23,7 +23,7 @@ KERNEL(knot_costs, 32, 4)
 (const double* __restrict__ series, Index stride, const Index* lengths, const double* charges,
  Index first, Index groups, Index rows, int shape, Index shortest, Index stop,
  double* __restrict__ cost, const double* __restrict__ ssts, const double* __restrict__ means,
- const double* __restrict__ tilts) {
+ const double* __restrict__ tilts, const int* __restrict__ wanted, int all_wanted) {
     __shared__ KnotTerms terms[TILE][SIZES];
     __shared__ double heads[STARTS + TILE], tails[STARTS + TILE + SIZES];
 
@@ -31,17 +31,22 @@ KERNEL(knot_costs, 32, 4)
     const Index m = shortest + take(b, parts(stop - shortest, SIZES)) * SIZES;
     const Index first_group = take(b, parts(groups, blockDim.y)) * blockDim.y;
     const Index n = lengths[b], origin = first + first_group * WARP, g = first_group + threadIdx.y;
-    if (origin + m > n) return;
+    const auto marked = [&](Index group, int s) {
+        return group < groups && m + s < stop && (all_wanted || wanted[(b * groups + group) * rows + m + s - 1]);
+    };
+    bool any = false;
+    for (int k = 0; k < SIZES * STARTS / WARP; ++k) any |= marked(first_group + k / SIZES, k % SIZES);
+    if (!any || origin + m > n) return;
     const int thread = threadIdx.y * WARP + threadIdx.x;
     const double* y = series + b * stride;
     const auto sample = [&](Index i) { return i >= 0 && i < n ? y[i] : 0.0; };
-    const auto wanted = [&](int s) { return g < groups && m + s < stop && origin + thread + m + s <= n; };
+    const bool own[SIZES] = {marked(g, 0) && origin + thread + m <= n, marked(g, 1) && origin + thread + m < n};
     const Index at = band_entry(b, g, groups, rows) + (m - 1) * WARP;
 
     Walk walks[SIZES] = {};
 #pragma unroll
     for (int s = 0; s < SIZES; ++s) {
-        if (!wanted(s)) continue;
+        if (!own[s]) continue;
         walks[s].mean = means[at + s * WARP] * (shape == TRIANGULAR ? 1 : 2);
         if (shape == TRIANGULAR) {
             const double tilt = tilts[at + s * WARP];
@@ -61,7 +66,7 @@ KERNEL(knot_costs, 32, 4)
             if (shape != TRIANGULAR) tails[i] = sample(origin + m - 1 - base - TILE + i);
         }
         __syncthreads();
-        const int count = wanted(0) ? lesser(TILE, knots - base) : 0;
+        const int count = own[0] || own[1] ? lesser(TILE, knots - base) : 0;
         if (shape == TRIANGULAR) {
 #pragma unroll 4
             for (int k = 0; k < count; ++k)
@@ -79,7 +84,7 @@ KERNEL(knot_costs, 32, 4)
 
 #pragma unroll
     for (int s = 0; s < SIZES; ++s) {
-        if (!wanted(s)) continue;
+        if (!own[s]) continue;
         const double fit = residual(ssts[at + s * WARP], walks[s].explained, EXACT_FIT);
         cost[at + s * WARP] = fmin(cost[at + s * WARP], fit + charges[Index(b) * SHAPE_COUNT + shape]);
     }

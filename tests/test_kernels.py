@@ -39,6 +39,7 @@ def run_every_kernel():
         gpufx.segment_costs(X[0, 0]),
         gpufx.segment(gappy, 3, times=rng.random(45).cumsum(), joint=True).error_curve,
         *(gpufx.segment(steps, count).ends for count in (4, "auto")),
+        gpufx.segment(X[:3].cumsum(), shape=["exponential", "triangular"], noise=1).errors,
         gpufx.phase_variance(X, scales=[3, 9]),
         search.cws,
         search.cwed,

@@ -15,7 +15,7 @@ class Band(NamedTuple):
     """The segments that start at `first` and the positions after it, in B series.
 
     Tables are float64 (B, groups, rows, lanes). Entry [b, g, m - 1, lane] belongs to the m samples
-    of series b from ``first + g * lanes + lane``. The last three have no rows unless a curved
+    of series b from ``first + g * lanes + lane``. The moments have no rows unless a curved
     shape needs them.
     """
 
@@ -28,6 +28,17 @@ class Band(NamedTuple):
     sst: Array  # sum of (y - mean)^2; inf where cost is
     mean: Array
     tilt: Array  # sum of k * (y[k] - mean)
+    # (B, groups, rows) int32, where to fit knots and exponentials at even times; no rows: all over
+    wanted: Array
+
+
+class Totals(NamedTuple):
+    """Bounds on the partitions of B series; levels and prices are those of `Backend.partition`."""
+
+    before: Array  # (B, levels, n + lanes), the least total up to each position
+    after: Array  # the least total from it
+    prices: Array
+    limits: Array  # (B, levels), the most that a partition of interest costs
 
 
 class Spacing(NamedTuple):
@@ -108,6 +119,17 @@ class Backend(Protocol):
         ``choice[b, q, i]`` (int32) the length of the first of them. Both are (B, Q + 1, n + lanes).
         If `prices` is (B, Q + 1) and not (B, 0), the number of segments is free, and each one
         costs level q ``prices[b, q]`` more.
+        """
+
+    def lower_bounds(
+        self, cost: Array, first: int, known: Array, sources: Array, out: Array
+    ) -> None:
+        """A band's `cost`, with each entry lowered to ``known[b, sources[row] + start]``."""
+
+    def mark_wanted(self, cost: Array, first: int, totals: Totals, wanted: Array) -> None:
+        """Set `wanted` for the segments of a band that a partition within the limits uses.
+
+        It extends ``totals.before`` along them, so earlier bands must be done.
         """
 
     def trace_ends(self, choice: Array, lengths: Array, ends: Array) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from gpufx._inputs import Array, to_host
 from gpufx.backend import blas
 from gpufx.backend.cpu import (
+    bounds,
     dtw,
     exponential_costs,
     knot_costs,
@@ -88,6 +89,8 @@ class CpuBackend:
     uneven_sinusoid_costs = staticmethod(uneven_sinusoid_costs.uneven_sinusoid_costs)
     uneven_knot_costs = staticmethod(uneven_knot_costs.uneven_knot_costs)
     uneven_exponential_costs = staticmethod(uneven_exponential_costs.uneven_exponential_costs)
+    lower_bounds = staticmethod(bounds.lower_bounds)
+    mark_wanted = staticmethod(bounds.mark_wanted)
     trace_ends = staticmethod(partition.trace_ends)
     partition = staticmethod(partition.partition)
     refit = staticmethod(refit.refit)

@@ -16,7 +16,7 @@ from gpufx.backend.rate_grid import RateGrid
 
 @loop
 def exponential_costs(band: Band, grid: RateGrid, exact_fit: float, longest: int) -> None:
-    series, lengths, charges, first, _, cost, ssts, means, _ = band
+    series, lengths, charges, first, _, cost, ssts, means, _, wanted = band
     # Flat tables have strides that the compiler knows.
     terms, stencil = grid.terms.ravel(), grid.stencil.ravel()
     count, groups, _, _ = cost.shape
@@ -25,11 +25,21 @@ def exponential_costs(band: Band, grid: RateGrid, exact_fit: float, longest: int
     for b in range(count):
         charge = charges[b, EXPONENTIAL]
         for g in range(min(groups, (lengths[b] - first - 1) // DOUBLES + 1)):
-            start, octave = first + g * DOUBLES, 0
+            start, octave, summed = first + g * DOUBLES, -1, 0
             for row in range(min(longest, lengths[b] - start)):
-                if row > octave or row == 0:
-                    octave = max(2 * octave, 1)
-                    _restart_sums(sums, series, b, start, row, terms, octave)
+                if wanted.shape[2] and not wanted[b, g, row]:
+                    continue
+                if row > octave:
+                    while octave < max(row, 1):
+                        octave = max(2 * octave, 1)
+                    summed = min(octave // 2 + 1, row)
+                    _restart_sums(sums, series, b, start, summed, terms, octave)
+                for skipped in range(summed, row):
+                    y = load(series, (b, start + skipped)) - load(means, (b, g, skipped, 0))
+                    for r in range(RATE_COUNT):
+                        weight = peek(terms, 2 * ((2 * octave + skipped) * RATE_COUNT + r))
+                        store(sums, r * DOUBLES, load(sums, r * DOUBLES) + y * weight)
+                summed = row + 1
                 at, reach = (b, g, row, 0), grid.reach[row]
                 y = load(series, (b, start + row)) - load(means, at)
                 edge = min(math.ceil(reach), RATE_REACH)

@@ -25,17 +25,21 @@ def knot_costs(band: Band, shape: int, sizes: range) -> None:
 
 @loop
 def _knot_costs(band: Band, shape: int, shortest: int, stop: int) -> None:
-    series, lengths, charges, first, _, cost, ssts, means, tilts = band
+    series, lengths, charges, first, _, cost, ssts, means, tilts, wanted = band
     count, groups, _, _ = cost.shape
     terms = np.empty((4, stop))
     for m in range(shortest, stop):
-        knots = last_knot(shape, m)
-        for k in range(knots):
-            terms[0, k], terms[1, k], terms[2, k], terms[3, k] = knot_terms(
-                shape, float(m), float(np.int32(k + 1))
-            )
+        knots, prepared = last_knot(shape, m), 0
         for b in range(count):
             for g in range(min(groups, (lengths[b] - first - m) // DOUBLES + 1)):
+                if wanted.shape[2] and not wanted[b, g, m - 1]:
+                    continue
+                if not prepared:
+                    prepared = 1
+                    for k in range(knots):
+                        terms[0, k], terms[1, k], terms[2, k], terms[3, k] = knot_terms(
+                            shape, float(m), float(np.int32(k + 1))
+                        )
                 start, at = first + g * DOUBLES, (b, g, m - 1, 0)
                 mean = load(means, at)
                 slope = w = explained = splat(0.0)

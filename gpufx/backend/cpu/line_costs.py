@@ -11,7 +11,7 @@ from gpufx.backend.protocol import Band
 
 @loop
 def line_costs(band: Band) -> None:
-    series, lengths, charges, first, min_size, cost, ssts, means, tilts = band
+    series, lengths, charges, first, min_size, cost, ssts, means, tilts, _ = band
     count, groups, rows, _ = cost.shape
     keep_moments = ssts.shape[2] > 0
     steps, shares, weights = np.empty(rows), np.empty(rows), np.empty(rows)

@@ -15,7 +15,7 @@ _RUN = 16
 
 @loop
 def sinusoid_costs(band: Band) -> None:
-    series, lengths, charges, first, _, cost, ssts, means, _ = band
+    series, lengths, charges, first, _, cost, ssts, means, _, _ = band
     count, groups, rows, _ = cost.shape
     terms = np.empty((4, DOUBLES))
     sums = np.zeros((2, DOUBLES, DOUBLES))  # cosine or sine, start, length

@@ -32,7 +32,7 @@ from gpufx.backend.protocol import Band, Spacing
 
 @loop
 def uneven_exponential_costs(band: Band, spacing: Spacing, exact_fit: float, longest: int) -> None:
-    series, lengths, charges, first, _, cost, ssts, means, _ = band
+    series, lengths, charges, first, _, cost, ssts, means, _, _ = band
     times, weights, (rates, reaches, stencil, _) = spacing
     count, groups, _, _ = cost.shape
     stencil, peaks = stencil.ravel(), np.empty(RATE_COUNT, np.int64)

@@ -58,7 +58,7 @@ def _get(table: Array, entry: int, field: int) -> Any:
 
 @loop
 def _triangles(band: Band, times: Array, weights: Array, shortest: int, stop: int) -> None:
-    series, lengths, charges, first, _, cost, ssts, means, tilts = band
+    series, lengths, charges, first, _, cost, ssts, means, tilts, _ = band
     count, groups, _, _ = cost.shape
     table = empty_aligned(stop * _FIELDS * DOUBLES)
     for b in range(count):
@@ -175,7 +175,7 @@ def _profile(
 @loop
 def _trapezoids(band: Band, times: Array, weights: Array, shortest: int, stop: int) -> None:
     """Lanes are starts that share an end, and so the sums of their right slopes."""
-    series, lengths, charges, first, _, cost, ssts, means, _ = band
+    series, lengths, charges, first, _, cost, ssts, means, _, _ = band
     count, groups, _, _ = cost.shape
     lanes = np.empty((4, DOUBLES))
     for b in range(count):

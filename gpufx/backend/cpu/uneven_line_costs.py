@@ -11,7 +11,7 @@ from gpufx.backend.protocol import Band, Spacing
 
 @loop
 def uneven_line_costs(band: Band, spacing: Spacing) -> None:
-    series, lengths, charges, first, min_size, cost, ssts, means, tilts = band
+    series, lengths, charges, first, min_size, cost, ssts, means, tilts, _ = band
     times, weights, _ = spacing
     count, groups, rows, _ = cost.shape
     keep_moments = ssts.shape[2] > 0

@@ -22,7 +22,7 @@ from gpufx.backend.protocol import Band, Spacing
 
 @loop
 def uneven_sinusoid_costs(band: Band, spacing: Spacing) -> None:
-    series, lengths, charges, first, _, cost, ssts, means, _ = band
+    series, lengths, charges, first, _, cost, ssts, means, _, _ = band
     times, weights, waves = spacing.times, spacing.weights, spacing.tables.waves.ravel()
     count, groups, rows, _ = cost.shape
     sums = empty_aligned(2 * (SQUARED_WAVE_DEGREE + 1) * DOUBLES)  # of w u^p and of w y u^p

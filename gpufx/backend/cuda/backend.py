@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from gpufx._inputs import Array
-from gpufx.backend.cuda import dtw, partition, phase_variance, range_search, segment_costs
+from gpufx.backend.cuda import bounds, dtw, partition, phase_variance, range_search, segment_costs
 from gpufx.backend.cuda.launch import WARP, Launcher
 
 
@@ -51,6 +51,8 @@ class CudaBackend(Launcher):
     uneven_sinusoid_costs = segment_costs.uneven_sinusoid_costs
     uneven_knot_costs = segment_costs.uneven_knot_costs
     uneven_exponential_costs = segment_costs.uneven_exponential_costs
+    lower_bounds = bounds.lower_bounds
+    mark_wanted = bounds.mark_wanted
     trace_ends = partition.trace_ends
     refit = partition.refit
     partition = partition.partition

@@ -26,6 +26,10 @@ def _arguments(band: Band) -> dict[str, Any]:
     }
 
 
+def _wanted(band: Band) -> dict[str, Any]:
+    return {"wanted": band.wanted, "all_wanted": band.wanted.shape[2] == 0}
+
+
 def line_costs(gpu: Launcher, band: Band) -> None:
     count, groups, _, _ = band.cost.shape
     gpu.launch(
@@ -50,6 +54,7 @@ def knot_costs(gpu: Launcher, band: Band, shape: int, sizes: range) -> None:
         "knot_costs",
         count * parts(groups, gpu.block("knot_costs")[1]) * parts(len(sizes), _KNOT_SIZES),
         **_arguments(band),
+        **_wanted(band),
         tilts=band.tilt,
         shape=shape,
         shortest=sizes.start,
@@ -66,6 +71,7 @@ def exponential_costs(
         "exponential_costs",
         count * parts(groups, gpu.block("exponential_costs")[1]) * octaves,
         **_arguments(band),
+        **_wanted(band),
         **grid._asdict(),
         longest=longest,
         octaves=octaves,

@@ -120,24 +120,30 @@ def fill_band(
     model: Model,
     firsts: range,
     longest: dict[int, int] | None = None,
+    sampled: Array | None = None,
 ) -> Band:
     """The costs of the segments that start at `firsts`, each shape up to its `longest` length.
 
+    Knots and exponentials are fitted only at the rows that `sampled` marks, if it is given.
     The band's `cost` and `lengths` have one entry a series: costs are summed over its channels.
     """
     (count, n), lanes, first = batch.scaled.shape, backend.lanes, firsts.start
     longest = longest or dict.fromkeys(model.shapes, min(model.max_size, n - first))
     groups, rows = -(-len(firsts) // lanes), max(longest.values())
-    tables = backend.empty_table((4 if model.curved else 1, count, groups, rows, lanes))
-    if model.curved:
-        cost, *moments = (tables[i, ...] for i in range(4))
-    else:
-        cost = tables[0, ...]
-        moments = [tables[0, :, :, :0, :]] * 3
-    charges = charges_for(backend, batch, model.shapes)
-    band = Band(batch.centred, batch.even_lengths, charges, first, model.min_size, cost, *moments)
+    cost = backend.empty_table((count, groups, rows, lanes))
+    marks = (count, groups, 0 if sampled is None else rows)
+    wanted = backend.xp.empty(marks, dtype=backend.xp.int32, device=backend.device)
+    if sampled is not None:
+        wanted[...] = sampled[:rows]
+    charges, moments = charges_for(backend, batch, model.shapes), _moments(backend, cost, model)
+    band = Band(
+        batch.centred, batch.even_lengths, charges, first, model.min_size, cost, *moments, wanted
+    )
     if batch.even_lengths is not None:
-        _fill_even(backend, band, batch, model, longest)
+        backend.line_costs(band)
+        if SINUSOIDAL in model.shapes:
+            backend.sinusoid_costs(band)
+        _fill_dear(backend, band, batch, model, longest)
     if batch.spacing is not None:
         _fill_uneven(backend, band._replace(lengths=batch.uneven_lengths), batch, model, longest)
     if (channels := batch.samples.values.shape[1]) > 1:
@@ -145,6 +151,22 @@ def fill_band(
     if model.sample_sizes:
         cost = _within_sizes(backend, cost, batch.samples.edges, first, *model.sample_sizes)
     return band._replace(cost=cost, lengths=batch.samples.lengths)
+
+
+def complete_band(backend: Backend, batch: Batch, model: Model, band: Band) -> Band:
+    """Fit knots and exponentials where they are wanted, in a band that has lost its moments."""
+    sst, mean, tilt = _moments(backend, band.cost, model)
+    whole = band._replace(sst=sst, mean=mean, tilt=tilt)
+    backend.line_costs(whole._replace(cost=backend.empty_table(band.cost.shape)))
+    _fill_dear(backend, whole, batch, model, dict.fromkeys(model.shapes, band.cost.shape[2]))
+    return band
+
+
+def _moments(backend: Backend, cost: Array, model: Model) -> list[Array]:
+    if not model.curved:
+        return [cost[:, :, :0, :]] * 3
+    tables = backend.empty_table((3, *cost.shape))
+    return [tables[k, ...] for k in range(3)]
 
 
 def _within_sizes(
@@ -161,12 +183,9 @@ def _within_sizes(
     return xp.where((low <= sizes) & (sizes <= high), cost, math.inf)
 
 
-def _fill_even(
+def _fill_dear(
     backend: Backend, band: Band, batch: Batch, model: Model, longest: dict[int, int]
 ) -> None:
-    backend.line_costs(band)
-    if SINUSOIDAL in model.shapes:
-        backend.sinusoid_costs(band)
     for shape in {TRIANGULAR, TRAPEZOIDAL} & set(model.shapes):
         for sizes in _short_runs(backend, band, longest[shape]):
             backend.knot_costs(band, shape, sizes)

@@ -1,7 +1,7 @@
 """Optimal partitions of one chunk of series. The scheduler runs these functions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gpufx._inputs import Array
@@ -10,6 +10,7 @@ from gpufx.backend.scheduler import map_chunks, pieces
 from gpufx.structure.costs.bands import Batch, fill_band, per_channel, prepare, scale
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples
+from gpufx.structure.search import bounded
 from gpufx.structure.search.fits import Fits, refit
 from gpufx.structure.search.horizon import Horizon
 
@@ -17,9 +18,9 @@ _FLAT_STARTS = 384
 
 
 def fit_fixed(backend: Backend, samples: Samples, model: Model, count: int) -> tuple[Array, ...]:
-    """The error curve up to `count`, then the `Fits` of that many segments."""
+    """The error curve up to `count`, or NaN if it was spared; then the `Fits` of that count."""
     batch = prepare(backend, samples, model)
-    curve, choice = _solve_counts(backend, batch, model, count)
+    curve, choice = _solve_counts(backend, batch, model, count, bounded.pays(backend, batch, model))
     return curve, *refit(backend, batch, model, _trace(backend, choice, samples.lengths, count))
 
 
@@ -39,17 +40,24 @@ def free_ends(backend: Backend, samples: Samples, extras: Array, model: Model) -
     """One pass over the costs serves all the `extras`; see `Problem.free_ends`."""
     xp, batch = backend.xp, prepare(backend, samples, model)
     (count, levels), (_, channels, n) = extras.shape, samples.values.shape
-    best, choice = _tables(backend, samples, levels, finished=levels)
     prices = backend.asarray((extras / batch.total_unit[:, None]) ** 2)
-    prunes = (
-        levels == channels == 1 and not model.sample_sizes and n > model.band_starts(backend, n)
-    )
-    horizon = Horizon(backend, batch, model, prices) if prunes else None
-    for (band,) in _stream_bands(backend, batch, model, horizon):
-        backend.partition(band, best, choice, prices, range(levels), model.max_size)
-        if horizon is not None:
-            horizon.observe(band, best[:, 0, :])
-        del band  # so that the next one reuses its memory
+
+    def solve(bands: Iterable[Band], horizon: Horizon | None = None) -> tuple[Array, Array]:
+        best, choice = _tables(backend, samples, levels, finished=levels)
+        for band in bands:
+            backend.partition(band, best, choice, prices, range(levels), model.max_size)
+            if horizon is not None:
+                horizon.observe(band, best[:, 0, :])
+            del band  # so that the next one reuses its memory
+        return best, choice
+
+    if bounded.pays(backend, batch, model):
+        _, choice = solve(bounded.bounded_bands(backend, batch, model, prices, solve))
+    else:
+        prunes = levels == channels == 1 and not model.sample_sizes
+        prunes = prunes and n > model.band_starts(backend, n)
+        horizon = Horizon(backend, batch, model, prices) if prunes else None
+        _, choice = solve(_stream_bands(backend, batch, model, horizon), horizon)
     choice = xp.reshape(choice, (count * levels, 1, -1))
     ends = _trace(backend, choice, per_channel(backend, samples.lengths, levels), n)
     return (xp.reshape(ends, (count, levels, n)),)
@@ -66,32 +74,44 @@ def _tables(backend: Backend, samples: Samples, levels: int, finished: int) -> t
     return best, xp.zeros(shape, dtype=xp.int32, device=device)
 
 
-def _solve_counts(backend: Backend, batch: Batch, model: Model, top: int) -> tuple[Array, Array]:
+def _solve_counts(
+    backend: Backend, batch: Batch, model: Model, top: int, only_top: bool = False
+) -> tuple[Array, Array]:
     """Run the partition from the series' ends to their starts, consuming bands as they come."""
-    best, choice = _tables(backend, batch.samples, top + 1, finished=1)
-    fixed = backend.xp.empty((best.shape[0], 0), dtype=best.dtype, device=backend.device)
-    for bands in _stream_bands(backend, batch, model, None):
-        if not model.sequence:
-            backend.partition(bands[0], best, choice, fixed, range(1, top + 1), model.max_size)
-        for level, kind in enumerate(reversed(model.sequence), start=1):
-            band = bands[model.shapes.index(kind)]
-            backend.partition(band, best, choice, fixed, range(level, level + 1), model.max_size)
-        del bands  # so that the next band reuses its memory
+    xp = backend.xp
+    fixed = xp.empty((batch.total_unit.shape[0], 0), dtype=xp.float64, device=backend.device)
+
+    def solve(stream: Iterable[Any]) -> tuple[Array, Array]:
+        best, choice = _tables(backend, batch.samples, top + 1, finished=1)
+        for bands in stream:
+            if not model.sequence:
+                backend.partition(bands, best, choice, fixed, range(1, top + 1), model.max_size)
+            for level, kind in enumerate(reversed(model.sequence), start=1):
+                band, own = bands[model.shapes.index(kind)], range(level, level + 1)
+                backend.partition(band, best, choice, fixed, own, model.max_size)
+            del bands  # so that the next band reuses its memory
+        return best, choice
+
+    if only_top:
+        best, choice = solve(bounded.bounded_bands(backend, batch, model, fixed, solve, top))
+        return xp.full_like(best[:, 1:, 0], math.nan), choice
+    best, choice = solve(_stream_bands(backend, batch, model, None))
     unit = batch.total_unit[:, None]
     return best[:, 1:, 0] * unit * unit, choice
 
 
 def _stream_bands(
     backend: Backend, batch: Batch, model: Model, horizon: Horizon | None
-) -> Iterator[list[Band]]:
-    """From the last starts to the first: a band, or with a fixed sequence one for each shape."""
+) -> Iterator[Any]:
+    """From the last starts to the first: a band, or with a fixed sequence a list by shape."""
     _, channels, n = batch.samples.values.shape
     size = model.band_starts(backend, n, channels)
     models = [model._replace(shapes=(s,)) for s in model.shapes] if model.sequence else [model]
 
-    def bands(firsts: range) -> list[Band]:
+    def bands(firsts: range) -> Any:
         longest = horizon.longest(firsts.start) if horizon else None
-        return [fill_band(backend, batch, each, firsts, longest) for each in models]
+        filled = [fill_band(backend, batch, each, firsts, longest) for each in models]
+        return filled if model.sequence else filled[0]
 
     def run(_: Backend, block: range) -> Any:
         firsts = range(block[0], min(block[0] + step, n))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
+from gpufx._inputs import Array, has_gaps, to_host
 from gpufx.backend import Backend
 from gpufx.backend.constants import CONSTANT, SHAPE_COUNT, SHAPE_TIE
 from gpufx.backend.limits import chunk_size
@@ -41,10 +41,10 @@ class Problem:
         return self.with_samples(prices=np.empty((len(self.lengths), 0)))
 
     def fit(self, count: int) -> tuple[Fits, Array | None]:
-        """The best `count` segments, and the error curves unless they hold charges."""
+        """The best `count` segments, and the error curves if the search gave them."""
         self.require_count(count)
         curves, *found = self._search(partition.fit_fixed, count, arguments=[count])
-        return Fits(*found), None if self.charged else curves
+        return Fits(*found), None if self.charged or has_gaps(curves) else curves
 
     def error_curves(self, top: int, keep_choices: bool = False) -> tuple[Array, ...]:
         """The least totals for 1..`top` segments, and on request what `fit_chosen` needs."""
