@@ -118,7 +118,7 @@ def plots():
         gains = dict(enumerate(np.random.default_rng(0).uniform(0.8, 1.2, (n // 50, 2))))
         search = gpufx.scale_search(*problem(30), scales=np.geomspace(2, 64, round(n**0.5 / 2)))
         for name, draw in (
-            (f"`Segmentation.plot`, {n:,} points", gpufx.segment(x, max_size=100).plot),
+            (f"`Segmentation.plot`, {n:,} points", gpufx.segment(x).plot),
             (f"`WaveletTransform.plot`, {n:,} points", gpufx.cwt(x).plot),
             (f"`Coherence.plot`, {n:,} points", gpufx.coherence(x, y).plot),
             (f"`ScaleSearch.plot`, {len(search.scales)} scales", search.plot),

@@ -75,8 +75,8 @@ def constant():
     for length in 100, 5000:
         x = np.arange(100_000) // length % 2 * 6 + np.random.default_rng(0).normal(size=100_000)
         yield Job(
-            f"`segment`, constant, auto, 100,000 points with steps every {length:,}",
-            partial(gpufx.segment, x, shape="constant"),
+            f"`segment`, constant, `noise=1`, 100,000 points with steps every {length:,}",
+            partial(gpufx.segment, x, shape="constant", noise=1),
             lambda s, length=length: s.n_segments == 100_000 // length,
             "`KernelCPD` with a penalty",
             partial(peer, x, pen=35),

@@ -16,8 +16,8 @@ def segmentation():
         ("composite, 500 segments, `max_size=200`", 50_000, {"n_segments": 500, "max_size": 200}),
     ):
         yield Job(
-            f"`segment`, {name}, {n:,} points",
-            partial(gpufx.segment, walks(n), **options),
+            f"`segment`, exact, {name}, {n:,} points",
+            partial(gpufx.segment, walks(n), **options, exact=True),
             consistent,
             "",
         )
