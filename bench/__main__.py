@@ -6,7 +6,16 @@ import sys
 import gpufx
 from bench import harness
 
-TOPICS = ("shapes", "changes", "wavelets", "distances", "estimators", "helpers", "commands", "sizes")
+TOPICS = (
+    "shapes",
+    "changes",
+    "wavelets",
+    "distances",
+    "estimators",
+    "helpers",
+    "commands",
+    "sizes",
+)
 
 
 def main(topics):

@@ -93,7 +93,11 @@ def measure(job):
     if job.peer_name:
         theirs = best_time(job.peer or (lambda: on_one_thread(job.run))) / job.peer_share
         scaled = " *" if job.peer_share < 1 else ""
-        row += [job.peer_name, seconds(theirs) + scaled, f"{theirs / ours:.{1 if theirs >= ours else 2}f}x"]
+        row += [
+            job.peer_name,
+            seconds(theirs) + scaled,
+            f"{theirs / ours:.{1 if theirs >= ours else 2}f}x",
+        ]
     else:
         row += [""] * 3
     return [*row, f"{job.operations / ours / peak_rate():.0%}" if job.operations else ""]

@@ -63,7 +63,7 @@ def matches(ends, truth, margin=12):
 
 
 def covering(ends, marks):
-    """The mean Jaccard overlap of a marked sample's segment with the found one that fits it best."""
+    """The Jaccard overlap of each marked segment with the best found one, weighted by length."""
     found = [set(range(*pair)) for pair in pairwise([0, *ends])]
     marked = [set(range(*pair)) for pair in pairwise(sorted({0, *marks, ends[-1]}))]
     return sum(len(m) * max(len(m & f) / len(m | f) for f in found) for m in marked) / ends[-1]

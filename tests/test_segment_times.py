@@ -66,6 +66,11 @@ def test_dropped_rows_equal_missing_values(backend):
     assert gpufx.segment(x[kept], 1, "triangular", times=False).error > 5 * dropped.error
 
 
+def test_iso_dates_left_as_text_are_times():
+    ramp = pd.Series(np.arange(60.0), HOURS[:60].astype(str)).iloc[np.r_[:20, 40:60]]
+    assert gpufx.segment(ramp).describe()["slope"].tolist() == [pytest.approx(1)]
+
+
 def test_a_dated_frame_holds_one_series_a_column():
     frame = pd.DataFrame({"flat": 1.0, "step": np.arange(60) // 30}, HOURS[:60])
     s = gpufx.segment(frame)

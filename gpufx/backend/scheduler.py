@@ -148,7 +148,7 @@ def pieces(count: int, size: int) -> Iterator[slice]:
 
 
 def progress_of(turns: Iterator[Any], label: str) -> Iterator[Any]:
-    """Pass on the turns of a job of unknown length, with a progress bar, until it is interrupted."""
+    """Pass on the turns of a job of unknown length, with a progress bar, until interrupted."""
 
     def counted() -> Iterator[tuple[slice, Any]]:
         for done, result in enumerate(turns):

@@ -75,7 +75,7 @@ def demo(plot: Path) -> None:
     with _timed("Classify 300 held-out series") as outcome:
         outcome.append(f"accuracy {classifier.fit(X[:60], y[:60]).score(X[60:], y[60:]):.3f}")
     with report.figure(11, 8) as figure:
-        rows = [["log", "log"], *([f"{row}", "search"] for row in range(3))]
+        rows: Any = [["log", "log"], *([f"{row}", "search"] for row in range(3))]
         panels = figure.subplot_mosaic(rows, height_ratios=[1.6, 1, 1, 1])
         oven.plot(panels["log"]).set_ylabel(log.name)
         for row in range(3):

@@ -117,7 +117,7 @@ class Segmentation:
             return placement.export(namespace(curves).reshape(curves, (*self.ends.shape[:-1], p)))
 
     def reconstruct(self) -> Array:
-        """The fitted curves, shaped like the input. In a gap at a segment's edge they stay level."""
+        """The fitted curves, shaped like the input. They stay level in a gap at a break."""
         xp, device = namespace(self.ends), compat.device(self.ends)
         *leading, p = self.shapes.shape
         n = self.series.shape[self._layout.axis]

@@ -108,7 +108,9 @@ def segment(
 
     return Segmentation(
         export(fits.ends, batch, 1),
-        *(export(array, leading, 2) for array in fits[1:]),
+        export(fits.shapes, leading, 2),
+        export(fits.params, leading, 2),
+        export(fits.errors, leading, 2),
         series=as_input(xp.asarray(values, copy=True)),
         index=timeline.labels,
         _model=model,

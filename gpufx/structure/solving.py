@@ -130,7 +130,8 @@ def _solve_free(problem: Problem, request: Request, exact: bool) -> Answer:
         problem = _with_prices(with_scales(problem, request.noise), request.noise)
     host = _on_host(problem)
     if _only_levels(host.samples, model, request):
-        choice, exact = Choice(level_ends(host), None, None), True
+        unused = np.zeros((len(lengths), 1, 1), np.int64)
+        choice, exact = Choice(level_ends(host), unused, unused), True
     else:
         if exact:
             model.require_exact(n, PATH, channels)
@@ -147,9 +148,7 @@ def _solve_free(problem: Problem, request: Request, exact: bool) -> Answer:
         exact = exact and _is_exact(others, model, Request(count, exact=request.exact))
         width = int(np.where(wrong, count, counts).max())
         ends = _patched(choice.ends, again.ends, wrong, width)
-        choice = choice._replace(
-            ends=ends, shapes=None if plain else _patched(choice.shapes, again.shapes, wrong, width)
-        )
+        choice = Choice(ends, _patched(choice.shapes, again.shapes, wrong, width), choice.outliers)
     if plain:
         return Answer(host.fit_ends(choice.ends), exact)
     return Answer(

@@ -1,5 +1,6 @@
 """When a series' samples were taken: as steps for the fit, and in the user's own terms."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,6 +95,9 @@ def _dates(labels: Any) -> Any:
         return labels.to_timestamp()
     if labels.inferred_type in ("date", "datetime"):
         return pd.to_datetime(labels, utc=labels.inferred_type == "datetime")
+    if labels.inferred_type == "string" and re.match(r"\d{4}-\d\d", str(labels[0])):
+        dates = pd.to_datetime(labels, format="ISO8601", utc=True, errors="coerce")
+        return None if dates.hasnans else dates.tz_localize(None)
     return labels if labels.dtype.kind in "Mm" else None
 
 

@@ -62,7 +62,7 @@ def _rival(z: Any, r: int) -> Any:
 
 @helper
 def _rival_within(z: Any, r: int, reach: Any) -> Any:
-    """The first rate past a lane's reach has only its inner neighbour to beat; others cannot win."""
+    """The first rate past a lane's reach need only beat its inner neighbour; others cannot win."""
     offset, inward = float(abs(r - MIDDLE)), _square(z, r - 1 if r > MIDDLE else r + 1)
     return where(offset < reach, _rival(z, r), where(offset - 1.0 < reach, inward, np.inf))
 

@@ -76,10 +76,13 @@ def uneven_exponential_costs(band: Band, spacing: Spacing, exact_fit: float, lon
                         load(weights, (b, start + row)),
                     )
                     # The curve starts at the first sample that counts, or its sums would cancel.
-                    begun, y = where(0.0 < mass, 1.0, 0.0), load(series, (b, start + row)) - origin
+                    begun, y = (
+                        where(splat(0.0) < mass, 1.0, 0.0),
+                        load(series, (b, start + row)) - origin,
+                    )
                     _extend(sums, growths, k, begun, w, y)
                     mass, reached = mass + w, max(reached, k + DOUBLES)
-                    inside = within & (0.5 < share)
+                    inside = within & (splat(0.5) < share)
                     if not any_lane(inside):
                         continue
                     reach, x = splat(0.0), minimum(maximum(share - 0.75, -0.25), 0.25)

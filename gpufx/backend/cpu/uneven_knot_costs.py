@@ -118,7 +118,7 @@ def _triangle_at(table: Array, h: int, segment: Any, best: Any) -> Any:
     overlap = (mass * (lead - hinge * share) + hinge) * 0.5
     p, q, determinant = between_knots(product, slope, norm, overlap, step_norm)
     width = _get(table, h + 1, _TIME) - _get(table, h, _TIME)
-    between = (0.0 < p * q) & (p * q < width * q * q) & (mass * 1e-12 < step_norm)
+    between = (splat(0.0) < p * q) & (p * q < width * q * q) & (mass * 1e-12 < step_norm)
     between = between & (norm * step_norm * PARALLEL < determinant)
     explained = where(between, product * q + slope * p, product * product)
     explained = explained / where(between, determinant, norm)

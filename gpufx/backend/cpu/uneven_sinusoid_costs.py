@@ -1,7 +1,7 @@
 """Sinusoid costs at uneven times. Lanes are starts.
 
 The sine and cosine are polynomials in local time, so the sums of its powers serve. When a segment
-grows, each of those shrinks by a power of one ratio and gains the new sample, whose local time is 1.
+grows, each sum shrinks by a power of one ratio and gains the new sample, whose local time is 1.
 """
 
 from gpufx.backend.constants import EXACT_FIT, SINUSOIDAL, SQUARED_WAVE_DEGREE, WAVE_DEGREE

@@ -27,7 +27,7 @@ _SAMPLE_BYTES = 330
 
 
 class Plan(NamedTuple):
-    count: int | None  # None: as many segments as pay their price
+    segments: int | None  # None: as many segments as pay their price
     plain: bool  # least squares with the samples' own prices, in place of learning the noise
     exact: bool | None
 
@@ -63,7 +63,7 @@ def _joined(parts: list[Choice]) -> Choice:
 def _choose(backend: Backend, samples: Samples, model: Model, plan: Plan) -> Choice:
     samples = samples.on_host()
     (count, channels, _), lengths = samples.values.shape, samples.lengths
-    levels = plan.count or PATH
+    levels = plan.segments or PATH
     exact = {n: model.is_exact(n, channels, levels, plan.exact) for n in set(lengths.tolist())}
     rough = np.array([not exact[n] for n in lengths.tolist()])
     outliers, working, extras = np.zeros(samples.values.shape, bool), samples, np.zeros((count, 1))
@@ -72,7 +72,7 @@ def _choose(backend: Backend, samples: Samples, model: Model, plan: Plan) -> Cho
         working, extras = _for_proposals(samples._replace(values=cleaned), noise, model)
     if rough.any():
         each = [
-            coarse_ends(backend, working.one(i), model, plan.count, extras[i])
+            coarse_ends(backend, working.one(i), model, plan.segments, extras[i])
             if rough[i]
             else _exact_ends(Problem(backend, working.one(i), model), plan, extras[i, None])[0]
             for i in range(count)
@@ -86,12 +86,14 @@ def _choose(backend: Backend, samples: Samples, model: Model, plan: Plan) -> Cho
             return Choice(proposals[:, 0], np.zeros((count, channels, 1), np.int64), outliers)
         logs = evidence.read_plain(samples, model)
 
-    def settle(_: Backend, some: range) -> Choice:
+    def settle(cpu: Backend, some: range) -> Choice:
         own = slice(some.start, some.stop)
-        rules = Rules(model.min_size, model.max_size, bool(plan.count), rough[own])
-        part = Evidence(*(field[own] for field in logs[:-1]), plan.plain)
-        *_, chosen = progress_of(select(part, lengths[own], rules, proposals[own]), "choosing")
-        return Choice(*chosen, outliers[own])
+        rules = Rules(model.min_size, model.max_size, bool(plan.segments), rough[own])
+        part = Evidence._make([*(field[own] for field in logs[:-1]), plan.plain])
+        *_, (ends, shapes) = progress_of(
+            select(part, lengths[own], rules, proposals[own]), "choosing"
+        )
+        return Choice(ends, shapes, outliers[own])
 
     size = -(-count // thread_count())
     parts = map_chunks(cpu_backend(), settle, [range(count)], size=size, local=True)
@@ -113,7 +115,7 @@ def _for_proposals(cleaned: Samples, noise: np.ndarray, model: Model) -> tuple[S
 
 def _exact_ends(problem: Problem, plan: Plan, extras: np.ndarray) -> np.ndarray:
     """Partitions (B, L, p), each filled up with its last end."""
-    if plan.count:
-        return to_host(problem.fit(plan.count)[0].ends)[:, None].copy()
+    if plan.segments:
+        return to_host(problem.fit(plan.segments)[0].ends)[:, None].copy()
     ends = to_host(problem.free_ends(extras))
     return np.maximum.accumulate(ends[..., : np.count_nonzero(ends, axis=2).max()], axis=2)

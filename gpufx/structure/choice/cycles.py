@@ -104,7 +104,7 @@ def _strongest_line(power: Array) -> float:
 
 @loop
 def _remove(times: Array, y: Array, period: float) -> bool:
-    """Fit the cycle near `period`, and subtract it if it is smooth or short, and lasts throughout."""
+    """Fit the cycle near `period`, and subtract it if it lasts and is smooth or short."""
     m, middle = len(y), 0.5 * (times[0] + times[-1])
     spacing = (times[-1] - times[0]) / (m - 1)
     harmonics = max(min(int(0.51 * period / spacing), _HARMONICS), 1)

@@ -41,11 +41,10 @@ class _Kept(NamedTuple):
 def read(samples: Samples, model: Model) -> Reading:
     """Screen the series, for a score that learns their noise."""
     logs, present = _blank(samples, model, plain=False)
-    values, lengths = np.require(samples.values, requirements="CW"), samples.lengths
+    values, lengths = np.require(samples.values, requirements=["C", "W"]), samples.lengths
     size = values.shape[:2]
-    kept = _Kept(
-        np.empty(values.shape, np.int64), np.empty(size, np.int64), np.empty(size), np.empty(size, bool)
-    )  # fmt: skip
+    counts, rounding, noisy = (np.empty(size, kind) for kind in (np.int64, float, bool))
+    kept = _Kept(np.empty(values.shape, np.int64), counts, rounding, noisy)
     reading = Reading(logs, np.zeros(values.shape), np.empty(size), np.zeros(values.shape, bool))
     _take_readings(values, lengths, present, kept, reading)
     times, rows = (a.reshape(-1, values.shape[2]) for a in (logs.value_times, logs.values))
@@ -56,7 +55,7 @@ def read(samples: Samples, model: Model) -> Reading:
     breaks = (_BREAK_PRICE + _PARAMETER_PRICE) * reach / each - 1
     logs.charges[:] += (each * np.array(model.charges(size[1], breaks))).T[:, None]
     dead = ~reading.cleaned.any(axis=2)  # such a channel has no new level to pay for
-    logs.charges[dead] -= model.penalty * each[dead.nonzero()[0], None]
+    logs.charges[dead] -= model.penalty * each[np.nonzero(dead)[0], None]
     return reading
 
 

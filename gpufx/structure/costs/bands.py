@@ -162,11 +162,11 @@ def complete_band(backend: Backend, batch: Batch, model: Model, band: Band) -> B
     return band
 
 
-def _moments(backend: Backend, cost: Array, model: Model) -> list[Array]:
+def _moments(backend: Backend, cost: Array, model: Model) -> tuple[Array, Array, Array]:
     if not model.curved:
-        return [cost[:, :, :0, :]] * 3
+        return (cost[:, :, :0, :],) * 3
     tables = backend.empty_table((3, *cost.shape))
-    return [tables[k, ...] for k in range(3)]
+    return tables[0, ...], tables[1, ...], tables[2, ...]
 
 
 def _within_sizes(

@@ -47,7 +47,7 @@ def refit(backend: Backend, batch: Batch, model: Model, ends: Array) -> Fits:
 
 def _fit(backend: Backend, batch: Batch, ends: Array, charges: Array) -> Fits:
     xp, device, samples = backend.xp, backend.device, batch.samples
-    (count, channels, _), rows, segments = samples.values.shape, *charges.shape[:2]
+    (count, channels, _), (rows, segments, _) = samples.values.shape, charges.shape
     shapes = xp.empty((rows, segments), dtype=xp.int64, device=device)
     fits = xp.empty((rows, segments, 4), dtype=xp.float64, device=device)
     times, each_ends = (per_channel(backend, a, channels) for a in (samples.times, ends))

@@ -44,10 +44,10 @@ def level_ends(problem: Problem) -> np.ndarray:
     return padded([ends[None] for _, part in parts for ends in part])
 
 
-def _search_all(_: Backend, samples: Samples, charge: float) -> list[np.ndarray]:
+def _search_all(backend: Backend, samples: Samples, charge: float) -> list[np.ndarray]:
     found = []
     for row, n, (deviation,) in zip(samples.values, samples.lengths, samples.prices, strict=True):
-        y = np.require(row[0, :n], requirements="CW")
+        y = backend.asarray(row[0, :n])
         *_, ends = progress_of(_search(y, deviation * math.sqrt(charge)), "segmenting")
         found.append(ends)
     return found
@@ -68,7 +68,7 @@ def _search(y: np.ndarray, root: float) -> Iterator[Any]:
 
 @loop
 def _possible_edges(y: Array, root: float, edges: Array) -> int:
-    """List 0, the positions that can be a break of an optimal partition, and n; give their count."""
+    """List 0, the positions that an optimal partition can break at, and n; give their count."""
     n, count, shares = len(y), 0, 1.0 / np.arange(1, _WINDOW + 1)
     margins = 0.5 * root * np.sqrt(shares)
     margins[-1] = 0.0  # a segment may be longer than the window
@@ -155,7 +155,8 @@ def _advance(
 
 @helper
 def _add(
-    pieces: Array, side: int, p: int, high: float, end: float, count: float, mean: float, total: float
+    pieces: Array, side: int, p: int, high: float, end: float, count: float, mean: float,
+    total: float,
 ) -> int:  # fmt: skip
     pieces[side, p, _HIGH], pieces[side, p, _END], pieces[side, p, _COUNT] = high, end, count
     pieces[side, p, _MEAN], pieces[side, p, _TOTAL] = mean, total
