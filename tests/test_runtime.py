@@ -209,8 +209,8 @@ def test_a_device_out_of_memory_gets_smaller_chunks(monkeypatch):
     plain, refused = gpu.empty_table, []
 
     def scarce(shape):
-        if shape[1] > 2:
-            refused.append(shape[1])
+        if shape[0] > 2:
+            refused.append(shape[0])
             raise MemoryError
         return plain(shape)
 

@@ -8,7 +8,7 @@ from gpufx.backend.cuda.launch import parts
 _MAX_BLOCKS = 2048
 _SCRATCH_BYTES = 256 << 20
 _FRONT_STRIPS, _FRONT_ROWS = 256, 2048  # as in dtw.cu
-# On an H100: a cell of a thread that owns a pair, and a step of a wavefront.
+# A cell of a thread that owns a pair, as measured on an H100; the wavefront's two are estimates.
 _CELL_SECONDS, _STEP_SECONDS, _FRONTS_AT_ONCE = 14e-9, 2e-7, 200
 
 
