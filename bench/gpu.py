@@ -7,8 +7,8 @@ import numpy as np
 import gpufx
 from bench.harness import best_time, print_row, seconds, walks
 from bench.wavelets import plain_search, plain_variance
-from gpufx._inputs import to_host
 from gpufx.backend import selection
+from gpufx.inputs.arrays import to_host
 from tests.reference import wavelets
 
 

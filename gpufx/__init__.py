@@ -20,7 +20,7 @@ _HOMES = {
     "features.profiles": ["ShapeProfile", "WaveletProfile"],
     "features.structure": ["StructureFeatures"],
     "io.dataset": ["read_dataset"],
-    "io.gaps": ["fill_gaps"],
+    "gaps": ["fill_gaps"],
     "io.series": ["read_series"],
     "io.ucr": ["fetch_ucr"],
     "plot.sharpshooter": ["plot_sharpshooter"],

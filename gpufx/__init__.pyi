@@ -18,8 +18,8 @@ from gpufx.features.baselines import WaveletFeatures as WaveletFeatures
 from gpufx.features.profiles import ShapeProfile as ShapeProfile
 from gpufx.features.profiles import WaveletProfile as WaveletProfile
 from gpufx.features.structure import StructureFeatures as StructureFeatures
+from gpufx.gaps import fill_gaps as fill_gaps
 from gpufx.io.dataset import read_dataset as read_dataset
-from gpufx.io.gaps import fill_gaps as fill_gaps
 from gpufx.io.series import read_series as read_series
 from gpufx.io.ucr import fetch_ucr as fetch_ucr
 from gpufx.plot.sharpshooter import plot_sharpshooter as plot_sharpshooter

@@ -8,7 +8,7 @@ from scipy.stats import wilcoxon
 from sklearn.base import clone
 from sklearn.model_selection import check_cv, cross_val_score
 
-from gpufx._inputs import to_host
+from gpufx.inputs.arrays import to_host
 
 
 @dataclass(frozen=True, eq=False)

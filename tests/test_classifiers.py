@@ -59,10 +59,10 @@ def test_cuml_is_called_as_documented(backend, monkeypatch):
             assert (
                 X.dtype == backend.xp.float32 and X.device == backend.device and y.dtype == np.int32
             )
-            self.inner.fit(gpufx._inputs.to_host(X), y)
+            self.inner.fit(gpufx.inputs.arrays.to_host(X), y)
 
         def predict(self, X):
-            return self.inner.predict(gpufx._inputs.to_host(X))
+            return self.inner.predict(gpufx.inputs.arrays.to_host(X))
 
         def as_sklearn(self):
             return self.inner

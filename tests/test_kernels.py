@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import gpufx
-from gpufx._inputs import to_host
 from gpufx.backend import cuda
 from gpufx.backend.cuda import sources
+from gpufx.inputs.arrays import to_host
 from tests.conftest import emulated_backend, has_gpu
 
 STEMS = sorted(path.stem for path in sources.kernel_folder().glob("*.cu"))

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import gpufx
-from gpufx._inputs import to_host
 from gpufx.backend import cuda, scheduler, selection
+from gpufx.inputs.arrays import to_host
 from tests.conftest import emulated_backend
 from tests.test_inputs import CALLS
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn import model_selection
 
 import gpufx
-from gpufx._inputs import to_host
 from gpufx.backend.constants import EXCLUDED, OTHER_CLASS
+from gpufx.inputs.arrays import to_host
 from tests import signals
 from tests.reference import wavelets
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpufx
-from gpufx._inputs import to_host
+from gpufx.inputs.arrays import to_host
 from gpufx.structure.costs.table import cost_tables
 from gpufx.structure.model import check_model
 from gpufx.structure.samples import complete, neighbours

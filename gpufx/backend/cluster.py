@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from gpufx._config import Settings, config_context, get_config
-from gpufx._inputs import is_foreign, to_host
 from gpufx.backend.scheduler import cut
 from gpufx.backend.selection import select
+from gpufx.inputs.arrays import is_foreign, to_host
 
 
 def run_on_cluster(

@@ -6,9 +6,9 @@ Primitives take C-contiguous arrays of their backend and write into arrays that 
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from gpufx._inputs import Array
 from gpufx.backend.rate_grid import RateGrid
 from gpufx.backend.uneven_tables import UnevenTables
+from gpufx.inputs.arrays import Array
 
 
 class Band(NamedTuple):

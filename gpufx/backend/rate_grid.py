@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import MAX_RATE, RATE_COUNT, RATE_REACH, STENCIL
+from gpufx.inputs.arrays import Array
 
 INTERPOLATION_ERROR = 1e-6
 _BEND = 4.0

@@ -13,9 +13,9 @@ from functools import cache, partial
 from typing import Any
 
 from gpufx._config import setting
-from gpufx._inputs import Array
 from gpufx.backend import blas
 from gpufx.backend.protocol import Backend
+from gpufx.inputs.arrays import Array
 
 # Set inside a pool thread: nested work runs in line, and stops when its caller has given up.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("gpufx_abandoned", default=None)

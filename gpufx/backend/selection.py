@@ -10,9 +10,9 @@ import array_api_compat as compat
 import numpy as np
 
 from gpufx._config import get_config
-from gpufx._inputs import Array, is_foreign, is_on_gpu, namespace, to_host
 from gpufx.backend import cuda
 from gpufx.backend.protocol import Backend
+from gpufx.inputs.arrays import Array, is_foreign, is_on_gpu, namespace, to_host
 
 # About a tenth of a second on a laptop. Set from operation counts, not from a measured crossover.
 GPU_WORTHWHILE_OPERATIONS = 5e9

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import REACH_TERMS, SQUARED_WAVE_DEGREE, WAVE_DEGREE
 from gpufx.backend.rate_grid import grid_rates, grid_reach, stencil
+from gpufx.inputs.arrays import Array
 
 
 class UnevenTables(NamedTuple):

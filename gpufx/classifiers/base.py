@@ -7,11 +7,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, to_host
-from gpufx._labels import encode_labels
 from gpufx.backend import export_like
 from gpufx.features.base import SeriesEstimator
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.classes import encode_labels
+from gpufx.inputs.collection import Collection
 
 
 class SeriesClassifier(ClassifierMixin, SeriesEstimator):

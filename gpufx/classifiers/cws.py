@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gpufx._inputs import Array, to_host
-from gpufx._labels import first_copies, fold_numbers
 from gpufx._parameters import check_choice, check_integer, check_number
 from gpufx.backend import Backend, export_like, place
 from gpufx.classifiers.base import SeriesClassifier
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.classes import first_copies, fold_numbers
 from gpufx.wavelet import terms, voting
 from gpufx.wavelet.modulation import ModulationReport, summarise
 from gpufx.wavelet.morlet import check_scales, fourier_period

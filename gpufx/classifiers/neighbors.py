@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, to_host
-from gpufx._labels import first_copies
 from gpufx.backend import export_like, place
 from gpufx.classifiers.base import SeriesClassifier
 from gpufx.distances.learned_window import learn_window
 from gpufx.distances.metrics import Warping, make_metric
 from gpufx.distances.pairwise import nearest, operations
 from gpufx.distances.warping import window_samples
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.classes import first_copies
+from gpufx.inputs.collection import Collection
 from gpufx.wavelet.terms import amplitude_unit
 
 

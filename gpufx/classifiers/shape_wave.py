@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, to_host
 from gpufx._parameters import check_integer
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_chunks
 from gpufx.classifiers.base import SeriesClassifier
 from gpufx.features.base import channel_labels
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.collection import Collection
 from gpufx.profiles import kernel_model, shapes, wavelets
 from gpufx.profiles.explanation import Evidence, explain
 from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, extract, side_by_side

@@ -12,13 +12,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, to_host
 from gpufx._parameters import check_choice
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.scheduler import thread_count
 from gpufx.classifiers.base import SeriesClassifier
 from gpufx.features.structure import StructureFeatures
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.collection import Collection
 
 _TREES = 300
 

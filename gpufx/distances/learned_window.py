@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows
 from gpufx.distances.metrics import Warping
 from gpufx.distances.pairwise import all_distances
 from gpufx.distances.warping import warped_distances, window_samples
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.collection import Collection
 
 _FIRST_PARTNERS = 8
 

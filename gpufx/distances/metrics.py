@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx._parameters import check_choice, check_number
 from gpufx.backend import Backend
 from gpufx.distances.warping import (
@@ -15,6 +14,7 @@ from gpufx.distances.warping import (
     warped_distances,
     window_samples,
 )
+from gpufx.inputs.arrays import Array
 from gpufx.wavelet import terms
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales
 from gpufx.wavelet.signature import check_kind, signature

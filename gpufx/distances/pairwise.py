@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from gpufx._collection import Collection, as_collection
-from gpufx._inputs import Array, check_same_shape
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import chunk_size, require_memory, require_operations
 from gpufx.backend.scheduler import map_rows, map_symmetric
 from gpufx.distances.metrics import Metric, Prepared, make_metric
+from gpufx.inputs.arrays import Array, check_same_shape
+from gpufx.inputs.collection import Collection, as_collection
 
 
 def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: Any) -> Array:

@@ -4,10 +4,10 @@ import math
 from numbers import Integral
 from typing import Any
 
-from gpufx._inputs import Array
 from gpufx._parameters import check_integer, check_number
 from gpufx.backend import Backend
 from gpufx.backend.scheduler import pieces
+from gpufx.inputs.arrays import Array
 
 CELL_OPERATIONS = 5
 PRECISIONS = ("float64", "float32")

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpufx._collection import Collection, as_collection, is_one_series
-from gpufx._inputs import Array
+from gpufx.inputs.arrays import Array
+from gpufx.inputs.collection import Collection, as_collection, is_one_series
 
 
 class SeriesEstimator(BaseEstimator):

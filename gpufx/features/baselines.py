@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, as_series, to_host
 from gpufx._parameters import check_choice, check_integer
 from gpufx.backend import export_like
 from gpufx.features.base import SeriesTransformer
+from gpufx.inputs.arrays import Array, as_series, to_host
+from gpufx.inputs.collection import Collection
 from gpufx.structure.choice.knee import knee
 
 

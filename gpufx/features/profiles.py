@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array
 from gpufx.backend import place
 from gpufx.backend.limits import require_memory
 from gpufx.features.base import SeriesTransformer
+from gpufx.inputs.arrays import Array
+from gpufx.inputs.collection import Collection
 from gpufx.profiles import shapes, wavelets
 from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, catalogue, extract
 from gpufx.profiles.pooling import Responder

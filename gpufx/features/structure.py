@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array
 from gpufx.backend import Backend, place
 from gpufx.features.base import SeriesTransformer
+from gpufx.inputs.arrays import Array
+from gpufx.inputs.collection import Collection
 from gpufx.structure.choice.knee import count_at_knee, fit_at_knee, knee_counts
 from gpufx.structure.choice.white_noise import fit_median_count, with_estimated_prices
 from gpufx.structure.model import Model, check_count, check_model

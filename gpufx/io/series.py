@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufx._clock import clock_changes
+from gpufx.inputs.clock import clock_changes
 from gpufx.io.table import Table, parse_table
 from gpufx.io.text import FileError, FilePath, naming, read_text
 from gpufx.io.times import read_times, time_columns

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from gpufx._inputs import to_host
+from gpufx.inputs.arrays import to_host
 from gpufx.plot.common import axes
 from gpufx.wavelet.search import ScaleSearch
 

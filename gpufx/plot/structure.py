@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gpufx._inputs import one_series, to_host
+from gpufx.inputs.arrays import one_series, to_host
 from gpufx.plot.common import COLOURS, axes, literal, time_axis
 from gpufx.structure.segmentation import Segmentation
 from gpufx.structure.shapes import SHAPES

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from gpufx._inputs import one_series, to_host
+from gpufx.inputs.arrays import one_series, to_host
 from gpufx.plot.common import COLOURS, axes, time_axis
 from gpufx.wavelet.coherence import Coherence
 from gpufx.wavelet.transform import WaveletTransform

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._collection import Collection
-from gpufx._inputs import Array, namespace, to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows, worker_count
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import Array, namespace, to_host
+from gpufx.inputs.collection import Collection
 from gpufx.profiles.pooling import Feature, Responder, Response, describe, pooled
 
 SAMPLE_OPERATIONS = 5e4  # for one view

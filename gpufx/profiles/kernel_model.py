@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend, blas
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_chunks, map_symmetric
+from gpufx.inputs.arrays import Array, to_host
 
 _PENALTIES = np.geomspace(1e-3, 1, 4)  # times the kernel's variance
 # Below this many landmarks BLAS gains little from threads, and on a busy machine loses tenfold.

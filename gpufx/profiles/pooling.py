@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend
 from gpufx.backend.scheduler import stop_if_abandoned
+from gpufx.inputs.arrays import Array
 
 SOURCES = ("series", "differences")
 

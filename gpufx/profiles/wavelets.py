@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend
+from gpufx.inputs.arrays import Array
 from gpufx.profiles.pooling import Response, Subject, sources
 from gpufx.wavelet.morlet import log_filters
 

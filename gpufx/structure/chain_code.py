@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._collection import as_collection
-from gpufx._inputs import Array, to_host
 from gpufx.backend import export_like
+from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.collection import as_collection
 
 UPPER_BOUNDS = (0.0001, 0.0005, 0.002, 0.0085, 0.034, 0.1365, 0.546)  # the last class ends at 1
 

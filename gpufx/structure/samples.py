@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array, has_gaps, to_host
 from gpufx.backend import Backend
+from gpufx.inputs.arrays import Array, has_gaps, to_host
 
 
 class Samples(NamedTuple):

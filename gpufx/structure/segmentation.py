@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import array_api_compat as compat
 import numpy as np
 
-from gpufx._inputs import Array, as_series, has_gaps, namespace, to_host
 from gpufx.backend import export_like, place
-from gpufx.structure.layout import Layout, as_channels
+from gpufx.inputs.arrays import Array, as_series, has_gaps, namespace, to_host
+from gpufx.inputs.layout import Layout, as_channels
+from gpufx.inputs.timeline import Timeline
 from gpufx.structure.model import Model
 from gpufx.structure.samples import gather
 from gpufx.structure.search.problem import Problem
 from gpufx.structure.shapes import SHAPES, curve
 from gpufx.structure.solving import error_curves, without_outliers
-from gpufx.structure.timeline import Timeline
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_real_array, namespace, to_host
 from gpufx._parameters import check_choice, check_number
 from gpufx.backend import export_like, place
-from gpufx.structure.layout import as_channels, take_apart
+from gpufx.inputs.arrays import Array, as_real_array, namespace, to_host
+from gpufx.inputs.layout import as_channels, take_apart
+from gpufx.inputs.timeline import read_timeline
 from gpufx.structure.model import check_count, check_model
 from gpufx.structure.samples import gather
 from gpufx.structure.search.fits import Fits
 from gpufx.structure.search.problem import Problem
 from gpufx.structure.segmentation import Segmentation
 from gpufx.structure.solving import Answer, Request, device_operations, solve
-from gpufx.structure.timeline import read_timeline
 
 
 def segment(

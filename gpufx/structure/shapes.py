@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, namespace
 from gpufx._parameters import check_choice
+from gpufx.inputs.arrays import Array, namespace
 
 # A shape's code is its position here, from 1.
 SHAPES = ("constant", "straight", "exponential", "sinusoidal", "triangular", "trapezoidal")

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend.constants import CONSTANT
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import Array, to_host
 from gpufx.structure.choice import white_noise
 from gpufx.structure.choice.automatic import PATH, Choice, Plan, choose
 from gpufx.structure.choice.evidence import channel_scales

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufx._inputs import to_host
 from gpufx._parameters import check_number
 from gpufx.backend.constants import EXPONENTIAL, SINUSOIDAL, STRAIGHT, TRAPEZOIDAL, TRIANGULAR
+from gpufx.inputs.arrays import to_host
 from gpufx.structure.segmentation import Segmentation
 from gpufx.structure.shapes import PARAMETER_COUNTS, SHAPES, curve
 

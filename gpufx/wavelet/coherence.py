@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_backend_array, one_series, to_host
 from gpufx._parameters import check_integer, check_number
 from gpufx.backend import place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import map_rows
+from gpufx.inputs.arrays import Array, as_backend_array, one_series, to_host
 from gpufx.wavelet import red_noise, smoothing
 from gpufx.wavelet.cross import as_pair, time_lag
 from gpufx.wavelet.filter_bank import FilterBank

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_series, namespace
 from gpufx._parameters import check_number
 from gpufx.backend import export_like, place
 from gpufx.backend.limits import require_memory
+from gpufx.inputs.arrays import Array, as_series, namespace
 from gpufx.wavelet import red_noise
 from gpufx.wavelet.filter_bank import FilterBank, centre
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx._parameters import check_choice, check_number
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import for_chunks
+from gpufx.inputs.arrays import Array
 from gpufx.wavelet import narrow_band
 from gpufx.wavelet.morlet import band_stops, check_scales, fourier_period, log_filters, reach
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufx._inputs import to_host
+from gpufx.inputs.arrays import to_host
 from gpufx.wavelet.search import ScaleSearch
 
 if TYPE_CHECKING:

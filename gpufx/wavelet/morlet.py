@@ -6,8 +6,8 @@ from typing import Any
 import array_api_compat as compat
 import numpy as np
 
-from gpufx._inputs import Array, namespace, to_host
 from gpufx._parameters import check_integer, check_number
+from gpufx.inputs.arrays import Array, namespace, to_host
 
 DEFAULT_OMEGA0 = 2 * math.pi
 MAX_SCALES = 4096

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend
+from gpufx.inputs.arrays import Array
 
 _TAPS = {"complex64": 8, "complex128": 16}  # about one for each digit
 _LEAST_STEP = 4  # with a finer grid, the full FFT is faster

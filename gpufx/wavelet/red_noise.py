@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, namespace, to_host
+from gpufx.inputs.arrays import Array, namespace, to_host
 from gpufx.wavelet.filter_bank import FilterBank
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array, as_cases, to_host
-from gpufx._labels import encode_labels, first_copies, fold_numbers
 from gpufx._parameters import check_number
 from gpufx.backend import Backend, place
 from gpufx.backend.constants import EXCLUDED, OTHER_CLASS, RANGE_BLOCK, SAME_CLASS
 from gpufx.backend.limits import chunk_size, piece_size, require_memory
 from gpufx.backend.scheduler import map_chunks, pieces
+from gpufx.inputs.arrays import Array, as_cases, to_host
+from gpufx.inputs.classes import encode_labels, first_copies, fold_numbers
 from gpufx.wavelet import terms
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales, fourier_period
 from gpufx.wavelet.signature import Signature, check_kind, signature

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx._parameters import check_choice
 from gpufx.backend import Backend
 from gpufx.backend.constants import RADIANS_PER_UNIT
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows
+from gpufx.inputs.arrays import Array
 from gpufx.wavelet.morlet import log_filters
 
 KINDS = ("wrapped", "circular")

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
+from gpufx.inputs.arrays import Array, to_host
 from gpufx.wavelet import red_noise
 from gpufx.wavelet.filter_bank import FilterBank, centre
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, namespace, to_host
 from gpufx.backend import Backend
+from gpufx.inputs.arrays import Array, namespace, to_host
 
 DEFAULT_OFFSET = 2.0
 VARIANCE_FLOOR = 1e-4  # under it, phase variance is rounding and counts as 0

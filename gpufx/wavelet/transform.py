@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_backend_array, as_series, namespace
 from gpufx._parameters import check_number
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import pieces
+from gpufx.inputs.arrays import Array, as_backend_array, as_series, namespace
 from gpufx.wavelet import red_noise
 from gpufx.wavelet.filter_bank import FilterBank, centre
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, log_filters

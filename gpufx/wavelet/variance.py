@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gpufx._inputs import Array, as_cases, check_same_shape
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows, map_symmetric
+from gpufx.inputs.arrays import Array, as_cases, check_same_shape
 from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales
 from gpufx.wavelet.signature import TRANSFORM_OPERATIONS, check_kind, signature
 

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size, piece_size
 from gpufx.backend.scheduler import map_rows, pieces
+from gpufx.inputs.arrays import Array, to_host
 from gpufx.wavelet import terms
 from gpufx.wavelet.signature import Signature, signature
 from gpufx.wavelet.variance import PAIR_OPERATIONS, variances

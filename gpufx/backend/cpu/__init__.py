@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend import blas
 from gpufx.backend.cpu import (
     bounds,
@@ -27,6 +26,7 @@ from gpufx.backend.cpu import (
     uneven_line_costs,
     uneven_sinusoid_costs,
 )
+from gpufx.inputs.arrays import Array, to_host
 
 _UNTHREADED_PRODUCT = 2**18  # multiplications, up to which BLAS keeps to one thread anyway
 

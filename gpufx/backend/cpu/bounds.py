@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.cpu.simd import DOUBLES, any_lane, load, minimum, peek, store, where
 from gpufx.backend.protocol import Totals
+from gpufx.inputs.arrays import Array
 
 
 @loop

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.cpu.simd import (
     DOUBLES,
@@ -18,6 +17,7 @@ from gpufx.backend.cpu.simd import (
     where,
 )
 from gpufx.backend.scheduler import pieces
+from gpufx.inputs.arrays import Array
 
 _STRIP = 4
 _VECTORS_A_CALL = 10**8  # about a tenth of a second, after which an interrupt gets its turn

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import TOTAL_TIE
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.cpu.simd import DOUBLES, any_lane, load, minimum, splat, store, where
 from gpufx.backend.protocol import Band
+from gpufx.inputs.arrays import Array
 
 _BLOCK = 64
 _LEVELS = 4  # that share each load of a cost

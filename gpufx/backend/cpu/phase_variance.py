@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import PHASE_RUN, RADIANS_PER_UNIT
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.cpu.simd import (
@@ -17,6 +16,7 @@ from gpufx.backend.cpu.simd import (
     splat,
     to_float32,
 )
+from gpufx.inputs.arrays import Array
 
 _SAMPLES = 4 * PHASE_RUN  # a panel of rows stays in the first-level cache
 _COLUMNS = 384

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import NOISE_FLOOR, RADIANS_PER_UNIT
 from gpufx.backend.cpu.jit import summing_loop
+from gpufx.inputs.arrays import Array
 
 # The angle is float32, as on the GPU. Taylor's series is within 2e-8 up to tan(pi / 8).
 _SERIES = tuple(np.float32((-1) ** k / (2 * k + 1) / RADIANS_PER_UNIT) for k in range(7, -1, -1))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import OTHER_CLASS, SAME_CLASS
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.cpu.simd import (
@@ -27,6 +26,7 @@ from gpufx.backend.cpu.simd import (
     where,
 )
 from gpufx.backend.cpu.simd import minimum_of_positives as least
+from gpufx.inputs.arrays import Array
 
 _INF = np.float32(np.inf)
 # A candidate is dropped only if it loses by more than rounding, with a product far from underflow.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import EXPONENTIAL, SHAPE_COUNT, SHAPE_TIE, SINUSOIDAL
 from gpufx.backend.cpu.jit import loop
 from gpufx.backend.cpu.shape_fit import fit_shape
+from gpufx.inputs.arrays import Array
 
 
 @loop

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import (
     CONSTANT,
     EXPONENTIAL,
@@ -25,6 +24,7 @@ from gpufx.backend.constants import (
 from gpufx.backend.cpu.jit import helper, routine, summing_routine
 from gpufx.backend.cpu.shape_math import between_knots, expm1, expm1_series, sinusoid_directions
 from gpufx.backend.cpu.simd import DOUBLES, lane, load, splat
+from gpufx.inputs.arrays import Array
 
 Parameters = tuple[float, float, float]
 _SIDE = 2 * np.sinh(np.linspace(0, math.asinh(MAX_RATE / 2), REFIT_RATES))

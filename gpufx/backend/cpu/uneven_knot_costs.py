@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import EXACT_FIT, FAINT_KNOT, PARALLEL, TRAPEZOIDAL, TRIANGULAR
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.cpu.shape_math import between_knots, residual
@@ -32,6 +31,7 @@ from gpufx.backend.cpu.simd import (
     where,
 )
 from gpufx.backend.protocol import Band, Spacing
+from gpufx.inputs.arrays import Array
 
 # Sums over the samples that a knot has passed, with the hinge h = the knot's lead over a sample:
 # of w y h, w h, w, w y; for trapezoids also of w h^2, w y^2, the next cell's absolute deviations,

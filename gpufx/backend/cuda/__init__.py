@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import array_api_compat as compat
 
-from gpufx._inputs import Array
+from gpufx.inputs.arrays import Array
 
 if TYPE_CHECKING:
     from gpufx.backend.cuda.backend import CudaBackend

@@ -3,9 +3,9 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from gpufx._inputs import Array
 from gpufx.backend.cuda import bounds, dtw, partition, phase_variance, range_search, segment_costs
 from gpufx.backend.cuda.launch import WARP, Launcher
+from gpufx.inputs.arrays import Array
 
 
 class CudaBackend(Launcher):

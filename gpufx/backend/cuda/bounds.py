@@ -1,8 +1,8 @@
 """Launches the kernels that bound costs and mark the segments worth fitting."""
 
-from gpufx._inputs import Array
 from gpufx.backend.cuda.launch import Launcher, parts
 from gpufx.backend.protocol import Totals
+from gpufx.inputs.arrays import Array
 
 
 def lower_bounds(

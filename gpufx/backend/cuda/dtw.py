@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gpufx._inputs import Array
 from gpufx.backend.cuda.launch import parts
+from gpufx.inputs.arrays import Array
 
 _MAX_BLOCKS = 2048
 _SCRATCH_BYTES = 256 << 20

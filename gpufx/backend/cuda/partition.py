@@ -1,8 +1,8 @@
 """Launches the partition step, the trace of its ends, and the refit of the segments."""
 
-from gpufx._inputs import Array
 from gpufx.backend.cuda.launch import Launcher, parts
 from gpufx.backend.protocol import Band
+from gpufx.inputs.arrays import Array
 
 
 def partition(

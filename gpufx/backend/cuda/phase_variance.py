@@ -1,7 +1,7 @@
 """Launches the kernels that take phases and compare them."""
 
-from gpufx._inputs import Array
 from gpufx.backend.cuda.launch import Launcher, parts
+from gpufx.inputs.arrays import Array
 
 _TILE = 64  # TILE in phase_variance.cu
 

@@ -1,7 +1,7 @@
 """Launches the range search."""
 
-from gpufx._inputs import Array
 from gpufx.backend.cuda.launch import Launcher, parts
+from gpufx.inputs.arrays import Array
 
 _TILE_ROWS, _TILE_COLUMNS = 128, 64  # as in range_search.cu
 _BLOCKS_TO_FILL = 2048

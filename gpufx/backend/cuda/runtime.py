@@ -7,9 +7,9 @@ from typing import Any
 import array_api_compat as compat
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend.cuda.sources import COMPILE_OPTIONS
 from gpufx.backend.cuda.transfer import upload
+from gpufx.inputs.arrays import Array, to_host
 
 
 class CupyRuntime:

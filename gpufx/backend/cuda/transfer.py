@@ -6,9 +6,9 @@ them. So large arrays go in pieces, on several threads, through CuPy's pool of p
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.scheduler import for_chunks
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import Array
 
 _PIECE_BYTES = 4 << 20  # a thread pins this much
 _LARGE = 4 * _PIECE_BYTES

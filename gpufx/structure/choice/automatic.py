@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_budget, require_memory
 from gpufx.backend.scheduler import map_chunks, progress_of, thread_count
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import to_host
 from gpufx.structure.choice import evidence
 from gpufx.structure.choice.score import Evidence
 from gpufx.structure.choice.selection import Rules, select

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
+from gpufx.inputs.arrays import Array
 from gpufx.structure.choice.noise import dot
 from gpufx.structure.choice.screening import local_noise, typical
 

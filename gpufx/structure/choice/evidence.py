@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
+from gpufx.inputs.arrays import Array
 from gpufx.structure.choice import cycles, screening
 from gpufx.structure.choice.score import FLOOR, LONG_GAP, STEP, Evidence
 from gpufx.structure.model import Model

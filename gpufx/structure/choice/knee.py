@@ -3,9 +3,9 @@
 import numpy as np
 
 from gpufx._config import config_context
-from gpufx._inputs import Array, to_host
 from gpufx.backend.limits import memory_limit
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import Array, to_host
 from gpufx.structure.model import check_model
 from gpufx.structure.samples import complete
 from gpufx.structure.search.fits import Fits

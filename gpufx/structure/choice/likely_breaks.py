@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import routine
+from gpufx.inputs.arrays import Array
 from gpufx.structure.choice.score import FLOOR, Evidence
 
 # What each side is taken to be: a level, a line, or a random walk with a drift.

@@ -6,8 +6,8 @@ drift in size. docs/segmentation.md gives the reasons.
 
 import math
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import routine, summing_routine
+from gpufx.inputs.arrays import Array
 
 _HIGHEST_ORDER = 8
 _SAMPLES_AN_ORDER = 5

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.constants import EXPONENTIAL, SHAPE_COUNT, STRAIGHT
 from gpufx.backend.cpu.jit import routine, summing_routine
 from gpufx.backend.cpu.shape_fit import fit_shape
+from gpufx.inputs.arrays import Array
 from gpufx.structure.choice.noise import dot, noise_cost
 
 STEP, FLOOR, LONG_GAP = range(3)  # the columns of `Evidence.traits`

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
+from gpufx.inputs.arrays import Array
 
 _BLOCK = 16  # differences that share one estimate of the local noise
 _RANK, _RANK_DEVIATION = 0.66, 0.954  # a quantile of abs(x), and its value for a unit Gaussian

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import loop, routine
+from gpufx.inputs.arrays import Array
 from gpufx.structure.choice.likely_breaks import GUESSES, SUMS, likely_breaks
 from gpufx.structure.choice.score import Evidence, Scratch, channel_score, scratch_for
 

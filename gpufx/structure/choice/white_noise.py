@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_rows
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import Array, to_host
 from gpufx.structure.costs.bands import per_channel
 from gpufx.structure.search.fits import Fits
 from gpufx.structure.search.problem import Problem

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend, Band, Spacing
 from gpufx.backend.constants import (
     CONSTANT,
@@ -17,6 +16,7 @@ from gpufx.backend.constants import (
 from gpufx.backend.rate_grid import INTERPOLATION_ERROR, RateGrid, rate_grid
 from gpufx.backend.scheduler import pieces
 from gpufx.backend.uneven_tables import UnevenTables, uneven_tables
+from gpufx.inputs.arrays import Array
 from gpufx.structure.model import KNOT_OPERATIONS, Model
 from gpufx.structure.samples import Samples
 from gpufx.structure.shapes import SHAPES

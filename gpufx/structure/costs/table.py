@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gpufx._inputs import Array, as_series
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import for_chunks, map_rows
+from gpufx.inputs.arrays import Array, as_series
 from gpufx.structure.costs.bands import fill_band, prepare
 from gpufx.structure.model import Model, check_model
 from gpufx.structure.samples import Samples, complete

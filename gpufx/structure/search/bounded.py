@@ -11,12 +11,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend, Band
 from gpufx.backend.constants import TRIANGULAR
 from gpufx.backend.limits import chunk_budget
 from gpufx.backend.protocol import Totals
 from gpufx.backend.scheduler import map_chunks
+from gpufx.inputs.arrays import Array
 from gpufx.structure.costs.bands import Batch, complete_band, fill_band
 from gpufx.structure.model import Model
 

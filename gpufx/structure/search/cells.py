@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend.cpu.jit import helper, loop
 from gpufx.backend.scheduler import map_chunks, stop_if_abandoned
 from gpufx.backend.selection import cpu_backend
+from gpufx.inputs.arrays import Array
 from gpufx.structure.samples import Samples, neighbours
 
 # Of a cell's samples: their count, mean time and mean, and the centred sums of t^2 and of t y.

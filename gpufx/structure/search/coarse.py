@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpufx._inputs import to_host
 from gpufx.backend import Backend
+from gpufx.inputs.arrays import to_host
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples, padded
 from gpufx.structure.search.cells import Goal, as_points, first_cells, merged

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend
+from gpufx.inputs.arrays import Array
 from gpufx.structure.costs.bands import Batch, charges_for, per_channel, scale
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples

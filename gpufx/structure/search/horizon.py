@@ -6,10 +6,10 @@ segment that spans a witness loses to the same curve cut around it. A trapezoid'
 spoil two witnesses, so it takes three. Part of a sine is no sine, and nothing bounds it.
 """
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend, Band
 from gpufx.backend.constants import EXPONENTIAL, SINUSOIDAL, STRAIGHT, TRAPEZOIDAL
 from gpufx.backend.rate_grid import INTERPOLATION_ERROR
+from gpufx.inputs.arrays import Array
 from gpufx.structure.costs.bands import Batch
 from gpufx.structure.model import Model
 

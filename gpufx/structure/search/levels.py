@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend
 from gpufx.backend.constants import CONSTANT, TOTAL_TIE
 from gpufx.backend.cpu.jit import helper, loop
@@ -27,6 +26,7 @@ from gpufx.backend.cpu.simd import (
 )
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_chunks, progress_of
+from gpufx.inputs.arrays import Array
 from gpufx.structure.samples import Samples, padded
 from gpufx.structure.search.problem import Problem
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gpufx._inputs import Array
 from gpufx.backend import Backend, Band
 from gpufx.backend.scheduler import map_chunks, pieces
+from gpufx.inputs.arrays import Array
 from gpufx.structure.costs.bands import Batch, fill_band, per_channel, prepare, scale
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples

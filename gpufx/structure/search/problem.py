@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, has_gaps, to_host
 from gpufx.backend import Backend
 from gpufx.backend.constants import CONSTANT, SHAPE_COUNT, SHAPE_TIE
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_rows
+from gpufx.inputs.arrays import Array, has_gaps, to_host
 from gpufx.structure.model import Model
 from gpufx.structure.samples import Samples
 from gpufx.structure.search import fits, partition

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._clock import HOUR, clock_changes
-from gpufx._inputs import as_real_array, to_host
+from gpufx.inputs.arrays import as_real_array, to_host
+from gpufx.inputs.clock import HOUR, clock_changes
 
 _EVEN = 1e-6  # of a step; nearer than this to whole steps is the times' own rounding
 

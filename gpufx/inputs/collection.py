@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import array_api_compat as compat
 import numpy as np
 
-from gpufx._inputs import Array, as_cases, as_real_array, check_finite, namespace, to_host
+from gpufx.inputs.arrays import Array, as_cases, as_real_array, check_finite, namespace, to_host
 
 
 class Collection(NamedTuple):

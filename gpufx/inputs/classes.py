@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, to_host
+from gpufx.inputs.arrays import Array, to_host
 
 
 def encode_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._inputs import Array, as_series, has_gaps, namespace, runs_down_rows, to_host
 from gpufx._parameters import check_axis
+from gpufx.inputs.arrays import Array, as_series, has_gaps, namespace, runs_down_rows, to_host
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gpufx._collection import is_list_of_cases
-from gpufx._inputs import as_real_array, runs_down_rows, to_host
 from gpufx.backend import export_like
+from gpufx.inputs.arrays import as_real_array, runs_down_rows, to_host
+from gpufx.inputs.collection import is_list_of_cases
 
 
 def fill_gaps(X: Any) -> Any:

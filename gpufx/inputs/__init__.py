@@ -1,0 +1,1 @@
+"""One way in: arrays, frames, DataArrays and collections become values plus labels."""
