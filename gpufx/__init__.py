@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 # type checkers.
 _HOMES = {
     "_config": ["config_context", "get_config", "set_config"],
-    "backend.limits": ["MemoryLimitError"],
+    "_limits": ["MemoryLimitError"],
     "classifiers.cws": ["CWSClassifier"],
     "classifiers.neighbors": ["NearestNeighborClassifier"],
     "classifiers.shape_wave": ["ShapeWaveClassifier"],
@@ -29,11 +29,12 @@ _HOMES = {
     "structure.segmentation": ["Segmentation"],
     "structure.segmenting": ["segment"],
     "structure.shapes": ["SHAPES"],
-    "wavelet.coherence": ["Coherence", "coherence"],
+    "wavelet.coherence": ["Coherence", "coherence", "partial_coherence"],
     "wavelet.cross": ["CrossWavelet", "cross_wavelet"],
+    "wavelet.inverse": ["icwt"],
     "wavelet.modulation": ["ModulationReport"],
     "wavelet.search": ["ScaleSearch", "scale_search"],
-    "wavelet.transform": ["WaveletTransform", "cwt", "icwt"],
+    "wavelet.transform": ["WaveletTransform", "cwt"],
     "wavelet.variance": ["phase_variance"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

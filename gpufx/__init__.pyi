@@ -2,7 +2,7 @@ from gpufx import datasets as datasets
 from gpufx._config import config_context as config_context
 from gpufx._config import get_config as get_config
 from gpufx._config import set_config as set_config
-from gpufx.backend.limits import MemoryLimitError as MemoryLimitError
+from gpufx._limits import MemoryLimitError as MemoryLimitError
 from gpufx.classifiers.cws import CWSClassifier as CWSClassifier
 from gpufx.classifiers.neighbors import NearestNeighborClassifier as NearestNeighborClassifier
 from gpufx.classifiers.shape_wave import ShapeWaveClassifier as ShapeWaveClassifier
@@ -30,14 +30,15 @@ from gpufx.structure.segmenting import segment as segment
 from gpufx.structure.shapes import SHAPES as SHAPES
 from gpufx.wavelet.coherence import Coherence as Coherence
 from gpufx.wavelet.coherence import coherence as coherence
+from gpufx.wavelet.coherence import partial_coherence as partial_coherence
 from gpufx.wavelet.cross import CrossWavelet as CrossWavelet
 from gpufx.wavelet.cross import cross_wavelet as cross_wavelet
+from gpufx.wavelet.inverse import icwt as icwt
 from gpufx.wavelet.modulation import ModulationReport as ModulationReport
 from gpufx.wavelet.search import ScaleSearch as ScaleSearch
 from gpufx.wavelet.search import scale_search as scale_search
 from gpufx.wavelet.transform import WaveletTransform as WaveletTransform
 from gpufx.wavelet.transform import cwt as cwt
-from gpufx.wavelet.transform import icwt as icwt
 from gpufx.wavelet.variance import phase_variance as phase_variance
 
 __version__: str

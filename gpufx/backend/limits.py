@@ -1,6 +1,6 @@
 """The limits on memory and work, and the chunk sizes that follow from them."""
 
-from gpufx._config import setting
+from gpufx._limits import limit_within, require_within
 from gpufx.backend.protocol import Backend
 from gpufx.backend.scheduler import worker_count
 
@@ -9,16 +9,11 @@ MAX_OPERATIONS = 1e14
 
 
 def memory_limit(backend: Backend) -> float:
-    return setting("memory_limit") or backend.total_memory() / 2
+    return limit_within(backend.total_memory())
 
 
 def require_memory(backend: Backend, size: float, what: str, remedy: str) -> None:
-    limit = memory_limit(backend)
-    if size > limit:
-        raise MemoryLimitError(
-            f"{what} needs {_bytes(size)}, above the memory limit of {_bytes(limit)}; "
-            f"{remedy}, or raise the limit with gpufx.set_config(memory_limit=...)"
-        )
+    require_within(memory_limit(backend), size, what, remedy)
 
 
 def require_operations(operations: float, what: str, remedy: str) -> None:
@@ -51,15 +46,3 @@ def piece_size(backend: Backend, item_bytes: float, item_operations: float) -> i
     """How many items make one step of a loop inside a chunk."""
     most = min(backend.chunk_bytes, chunk_budget(backend)) / item_bytes
     return max(int(min(most, backend.chunk_operations / item_operations)), 1)
-
-
-class MemoryLimitError(MemoryError, ValueError):
-    """A job needs more memory than ``memory_limit`` allows. Nothing was allocated for it."""
-
-
-def _bytes(size: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if size < 1000:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"

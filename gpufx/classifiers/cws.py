@@ -16,7 +16,7 @@ from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import first_copies, fold_numbers
 from gpufx.wavelet import terms, voting
 from gpufx.wavelet.modulation import ModulationReport, summarise
-from gpufx.wavelet.morlet import check_scales, fourier_period
+from gpufx.wavelet.mothers import Morlet
 from gpufx.wavelet.search import ScaleSearch, count_errors, require_search_memory, search_operations
 from gpufx.wavelet.signature import KINDS, as_kind, check_kind, signature
 from gpufx.wavelet.voting import NO_SCALES, Jury
@@ -103,7 +103,7 @@ class CWSClassifier(SeriesClassifier):
         series = series / self.unit_
         self._chance, self._rows, chosen = 1 - np.bincount(codes).max() / len(codes), [], []
         work = len(codes) * sum(search_operations(series.shape, len(s)) for *_, s in self._grid())
-        with place(X, collection.values, work) as placement:
+        with place(X, collection.source, work) as placement:
             for searched in self._search(placement.backend, series, codes, folds, copies):
                 if searched.kind == self._kinds()[0]:
                     first = next(iter(searched.by_offset.values()))
@@ -142,9 +142,11 @@ class CWSClassifier(SeriesClassifier):
         offsets = _several("offset", self.offset, (terms.DEFAULT_OFFSET, 0)[: 1 + both])
         return tuple(check_number("offset", offset, zero=True, below=1e6) for offset in offsets)
 
-    def _grid(self) -> list[tuple[float, int, np.ndarray]]:
-        pairs = product(_several("omega0", self.omega0), _several("voices", self.voices))
-        return [(o, v, check_scales(self.n_features_in_, v, None, o)) for o, v in pairs]
+    def _grid(self) -> list[tuple[Morlet, int, np.ndarray]]:
+        pairs = product(
+            map(Morlet, _several("omega0", self.omega0)), _several("voices", self.voices)
+        )
+        return [(w, v, w.check_scales(self.n_features_in_, v)) for w, v in pairs]
 
     def _search(
         self,
@@ -155,17 +157,19 @@ class CWSClassifier(SeriesClassifier):
         copies: Any,
     ) -> Iterator[_Searched]:
         offsets, count, values = self._offsets(), len(codes), backend.asarray(series)
-        for omega0, voices, scales in self._grid():
+        for wavelet, voices, scales in self._grid():
             require_search_memory(backend, count, len(scales))
-            axes = terms.all_ranges(len(scales)), scales, fourier_period(scales, omega0)
-            wrapped = signature(backend, values, scales, omega0, "wrapped")
+            axes = terms.all_ranges(len(scales)), scales, scales * wavelet.period
+            wrapped = signature(backend, values, scales, wavelet, "wrapped")
             for kind in self._kinds():
                 found = count_errors(
                     backend, as_kind(backend, wrapped, kind), codes, folds, copies, offsets
                 )
                 joint, alone = (to_host(errors) / count for errors in found)
                 results = [ScaleSearch(rates, alone[0], alone[1], *axes) for rates in joint]
-                yield _Searched(omega0, voices, kind, dict(zip(offsets, results, strict=True)))
+                yield _Searched(
+                    wavelet.parameter, voices, kind, dict(zip(offsets, results, strict=True))
+                )
 
     def _choose(self, searched: _Searched, rng: Any) -> list[dict[str, Any]]:
         used = [term for term in ("cwpv", "cwed") if self.term in (term, "cws")]
@@ -204,7 +208,7 @@ class CWSClassifier(SeriesClassifier):
         else:
             offsets = (ranges[..., 1] == 0).astype(np.float64)
         weights = np.array([cell["weight"] for cell in cells])
-        scales = check_scales(self.n_features_in_, first["voices"], None, first["omega0"])
+        scales = Morlet(first["omega0"]).check_scales(self.n_features_in_, first["voices"])
         return Jury(first["omega0"], first["kind"], scales, ranges, offsets, weights)
 
     def _shares(self, X: Any) -> np.ndarray:

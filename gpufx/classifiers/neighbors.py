@@ -62,15 +62,15 @@ class NearestNeighborClassifier(SeriesClassifier):
         self.window_ = None
         if isinstance(metric, Warping) and metric.window is not None:
             if isinstance(metric.window, str) and metric.window == "learned":
-                with place(X, series.values, operations(Warping(), series, series)) as placement:
+                with place(X, series.source, operations(Warping(), series, series)) as placement:
                     self.window_ = learn_window(placement.backend, series, codes)
             else:
                 self.window_ = window_samples(metric.window, series.longest)
             metric = replace(metric, window=self.window_)
         metric.check(series.longest)
         self.metric_ = metric
-        values, lengths = self._comparable(series)
-        values = to_host(values)
+        series = self._comparable(series)
+        values, lengths = to_host(series.values), series.lengths
         self.unit_ = amplitude_unit(values) if metric.has_amplitudes else np.ones((1, 1))
         # Later copies could win only through rounding.
         copies = first_copies(np.c_[values.reshape(len(values), -1), lengths])
@@ -94,16 +94,18 @@ class NearestNeighborClassifier(SeriesClassifier):
     def _comparable(self, series: Collection) -> Collection:
         if self.metric_.warps:
             return series
-        n = self.n_features_in_
-        return Collection(series.resampled(n), np.full_like(series.lengths, n))
+        return Collection.of(series.resampled(self.n_features_in_))
 
     def _nearest_codes(self, X: Any) -> np.ndarray:
         queries, training = (
             self._comparable(self._later_input(X)),
             Collection(self.series_, self.lengths_),
         )
-        with place(X, queries.values, operations(self.metric_, queries, training)) as placement:
+        codes = np.empty(len(queries.lengths), self.codes_.dtype)
+        with place(X, queries.source, operations(self.metric_, queries, training)) as placement:
             backend = placement.backend
-            values = backend.asarray(queries.values) / backend.asarray(self.unit_)
-            found = nearest(backend, self.metric_, queries._replace(values=values), training)
-            return self.codes_[to_host(found)]
+            for rows, some in queries.groups():
+                values = backend.asarray(some.values) / backend.asarray(self.unit_)
+                found = nearest(backend, self.metric_, Collection(values, some.lengths), training)
+                codes[rows] = self.codes_[to_host(found)]
+        return codes

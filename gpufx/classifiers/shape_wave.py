@@ -77,15 +77,12 @@ class ShapeWaveClassifier(SeriesClassifier):
         most = max(check_integer("max_landmarks", self.max_landmarks), len(self.classes_))
         chosen = _even_sample(codes, most, check_random_state(self.random_state))
         standard = Standard.of(series)
-        with place(X, series.values, _operations(series, standard.length)) as placement:
-            backend, xp = placement.backend, placement.backend.xp
+        with place(X, series.source, _operations(series, standard.length)) as placement:
+            backend = placement.backend
             what = f"a model of {len(chosen):,} landmarks"
             size = len(chosen) * (10 * _MAX_FEATURES + 64 * len(chosen))
             require_memory(backend, size, what, "lower max_landmarks")
-            values = xp.take(backend.asarray(series.values), backend.asarray(chosen), axis=0)
-            points = self._learn_embedding(
-                backend, standard, Collection(values, series.lengths[chosen]), codes[chosen]
-            )
+            points = self._learn_embedding(backend, standard, series.take(chosen), codes[chosen])
             norms = kernel_model.squared_norms(backend, points)
             distances = kernel_model.mutual_distances(backend, points, norms)
             self.landmarks_, self._norms, self._width = (
@@ -148,7 +145,11 @@ class ShapeWaveClassifier(SeriesClassifier):
     def _learn_embedding(
         self, backend: Backend, standard: Standard, series: Collection, codes: np.ndarray
     ) -> Array:
-        values, scalings, blocks = standard.apply(backend, *series), [], []
+        values, scalings, blocks = (
+            standard.apply(backend, series.resampled(standard.length)),
+            [],
+            [],
+        )
         for channel in range(series.channels):
             table = extract(backend, values[:, channel, :], _VIEWS)
             scalings.append(
@@ -178,12 +179,12 @@ class ShapeWaveClassifier(SeriesClassifier):
             standard, tuple(_on(backend, s) for s in channels), _on(backend, length)
         )
         count, (landmarks, width) = len(series.lengths), self.landmarks_.shape
-        size = 16 * width + 32 * (landmarks + series.channels * series.longest)
+        size = 16 * width + 32 * (landmarks + series.channels * standard.length)
         work = _operations(series, standard.length) / count + landmarks * width
         for rows, distances in map_chunks(
             backend,
             _distances,
-            [*map(backend.asarray, series)],
+            [*map(backend.asarray, (series.resampled(standard.length), series.lengths))],
             embedding,
             *map(backend.asarray, (self.landmarks_, self._norms)),
             size=chunk_size(
@@ -200,7 +201,7 @@ class ShapeWaveClassifier(SeriesClassifier):
     def _scores(self, X: Any) -> np.ndarray:
         series = self._later_input(X)
         with place(
-            X, series.values, _operations(series, self._embedding.standard.length)
+            X, series.source, _operations(series, self._embedding.standard.length)
         ) as placement:
             kernels = self._kernels(placement.backend, series)
             return np.concatenate(
@@ -232,7 +233,7 @@ def _distances(
     landmarks: Array,
     norms: Array,
 ) -> Array:
-    xp, values = backend.xp, embedding.standard.apply(backend, values, lengths)
+    xp, values = backend.xp, embedding.standard.apply(backend, values)
     blocks = [
         scaling.apply(backend, extract(backend, values[:, channel, :], _VIEWS))
         for channel, scaling in enumerate(embedding.channels)

@@ -87,7 +87,7 @@ class StructureClassifier(SeriesClassifier):
         features = StructureFeatures()
         features.set_params(**{name: getattr(self, name) for name in features.get_params()})
         features._fit_collection(series)
-        with place(X, series.values, features._operations(series)) as placement:
+        with place(X, series.source, features._operations(series)) as placement:
             backend, xp = placement.backend, placement.backend.xp
             table = features._learn(backend, series, extract=True)
             # Trees compare in float32 with an absolute tolerance, so units and offsets must go.
@@ -170,7 +170,7 @@ class StructureClassifier(SeriesClassifier):
 
     def _ask(self, method: str, X: Any) -> np.ndarray:
         series: Collection = self._later_input(X)
-        with place(X, series.values, self.features_._operations(series)) as placement:
+        with place(X, series.source, self.features_._operations(series)) as placement:
             table = self.features_._extract(placement.backend, series)
             table = self._for_estimator(self.estimator_, placement.backend, table)
             return to_host(getattr(self.estimator_, method)(table))

@@ -6,7 +6,7 @@ from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows
 from gpufx.distances.metrics import Warping
-from gpufx.distances.pairwise import all_distances
+from gpufx.distances.pairwise import all_distances, on
 from gpufx.distances.warping import warped_distances, window_samples
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.collection import Collection
@@ -25,7 +25,7 @@ def learn_window(backend: Backend, series: Collection, labels: np.ndarray) -> in
     bounds = np.array(to_host(all_distances(backend, Warping(), series)))
     np.fill_diagonal(bounds, np.inf)
     exact_at = np.full(bounds.shape, n, dtype=np.int32)
-    columns, everyone = tuple(map(backend.asarray, series)), np.arange(count)
+    columns, everyone = on(backend, series), np.arange(count)
     best, fewest = n, count
     for window in sorted(
         {window_samples(percent / 100, n) for percent in range(101)}, reverse=True

@@ -16,7 +16,7 @@ from gpufx.distances.warping import (
 )
 from gpufx.inputs.arrays import Array
 from gpufx.wavelet import terms
-from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales
+from gpufx.wavelet.mothers import DEFAULT_OMEGA0, Morlet
 from gpufx.wavelet.signature import check_kind, signature
 from gpufx.wavelet.variance import PAIR_OPERATIONS, variances
 
@@ -84,7 +84,7 @@ class _Wavelet(Metric):
     scales: Any = None
 
     def scale_count(self, n: int) -> int:
-        return len(check_scales(n, self.voices, self.scales, self.omega0))
+        return len(Morlet(self.omega0).check_scales(n, self.voices, self.scales))
 
     def check(self, n: int) -> None:
         check_kind(getattr(self, "kind", "wrapped"))
@@ -93,9 +93,10 @@ class _Wavelet(Metric):
             terms.check_range(name, getattr(self, name, None), self.scale_count(n))
 
     def _signature(self, backend: Backend, values: Array, kind: str, name: str) -> Prepared:
-        scales = check_scales(values.shape[2], self.voices, self.scales, self.omega0)
+        wavelet = Morlet(self.omega0)
+        scales = wavelet.check_scales(values.shape[2], self.voices, self.scales)
         start, end = terms.check_range(name, getattr(self, name), len(scales))
-        return signature(backend, values, scales[start:end], self.omega0, kind)
+        return signature(backend, values, scales[start:end], wavelet, kind)
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,8 @@ class Cwpv1(Metric):
 
     def prepare(self, backend: Backend, values: Array, lengths: Array) -> Prepared:
         n = values.shape[2]
-        scales = check_scales(n, 20, 2 * 2 ** (np.arange(self.scale_count(n)) / 20), 6)
-        return signature(backend, values, scales, 6, "wrapped")[:1]
+        scales = Morlet(6).check_scales(n, 20, 2 * 2 ** (np.arange(self.scale_count(n)) / 20))
+        return signature(backend, values, scales, Morlet(6), "wrapped")[:1]
 
     def compare(self, backend: Backend, rows: Prepared, columns: Prepared) -> Array:
         counted = self._counted(backend, variances(backend, rows[0], columns[0]))

@@ -1,16 +1,23 @@
 """Distance matrices, and nearest neighbours without them."""
 
+from dataclasses import replace
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import chunk_size, require_memory, require_operations
 from gpufx.backend.scheduler import map_rows, map_symmetric
-from gpufx.distances.metrics import Metric, Prepared, make_metric
-from gpufx.inputs.arrays import Array, check_same_shape
+from gpufx.distances.metrics import Metric, Prepared, Warping, make_metric
+from gpufx.distances.warping import window_samples
+from gpufx.inputs.arrays import Array, check_same_shape, to_host
 from gpufx.inputs.collection import Collection, as_collection
 
 
-def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: Any) -> Array:
+def pairwise_distances(
+    X: Any, Y: Any = None, metric: str = "cws", *, axis: int | str | None = None, **options: Any
+) -> Array:
     """The distance of every series of `X` to every series of `Y`.
 
     Parameters
@@ -20,6 +27,8 @@ def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: An
     metric : str
         "cws" ((CWPV + offset) (CWED + offset) - offset^2), "cwpv", "cwed", "euclidean", "fft"
         (Fourier amplitudes), "dtw", or "cwpv1", "cwpv2", "cwpv2-half" of the thesis.
+    axis : int or str, optional
+        The axis of time: by default the last, or a DataArray's "time".
     **options
         For "dtw", ``window``: samples, or a share of the longest length; and ``precision``:
         "float32" rounds the samples and the sums to it, which is faster. For the wavelet terms,
@@ -36,21 +45,35 @@ def pairwise_distances(X: Any, Y: Any = None, metric: str = "cws", **options: An
     array([[0., 3.],
            [3., 0.]])
     """
-    chosen, left = make_metric(metric, options), as_collection(X)
-    right = left if Y is None else as_collection(Y, "Y")
+    chosen, left = make_metric(metric, options), as_collection(X, axis=axis)
+    right = left if Y is None else as_collection(Y, "Y", axis)
     if not chosen.warps and (left.unequal or right.unequal):
         raise ValueError(f"metric {metric!r} needs one length, but the series have unequal lengths")
-    shape = (left.channels, right.longest if chosen.warps else left.longest)
-    check_same_shape(right.values, shape, "Y", "X")
+    shape = left.channels, (right if chosen.warps else left).source.shape[-1]
+    check_same_shape(right.source, shape, "Y", "X")
     chosen.check(left.longest)
     count, others = len(left.lengths), len(right.lengths)
-    with place(X, left.values, operations(chosen, left, right)) as placement:
+    with place(X, left.source, operations(chosen, left, right)) as placement:
         backend = placement.backend
         what = f"the distances of {count:,} by {others:,} series"
         require_memory(backend, 8 * count * others, what, "pass fewer series at a time")
-        if Y is None:
-            return placement.export(all_distances(backend, chosen, left))
-        return placement.export(_map_queries(backend, _distances, chosen, left, right))
+        rows, columns = list(left.groups()), list(right.groups())
+        if len(rows) == len(columns) == 1:
+            if Y is None:
+                return placement.export(all_distances(backend, chosen, left))
+            return placement.export(_map_queries(backend, _distances, chosen, left, right))
+        assert isinstance(chosen, Warping)
+        longest, result = max(left.longest, right.longest), np.empty((count, others))
+        chosen = replace(chosen, window=window_samples(chosen.window, longest))
+        for (some, queries), (other, candidates) in product(rows, columns):
+            block = np.ix_(np.arange(count)[some], np.arange(others)[other])
+            result[block] = to_host(_map_queries(backend, _distances, chosen, queries, candidates))
+        return placement.export(result)
+
+
+def on(backend: Backend, series: Collection) -> tuple[Array, Array]:
+    """The padded values and the lengths."""
+    return backend.asarray(series.values), backend.asarray(series.lengths)
 
 
 def operations(metric: Metric, queries: Collection, candidates: Collection) -> float:
@@ -61,7 +84,7 @@ def operations(metric: Metric, queries: Collection, candidates: Collection) -> f
 
 
 def all_distances(backend: Backend, metric: Metric, series: Collection) -> Array:
-    prepared, count = metric.prepare(backend, *map(backend.asarray, series)), len(series.lengths)
+    prepared, count = metric.prepare(backend, *on(backend, series)), len(series.lengths)
     size = _queries_per_chunk(backend, metric, series, series)
     distances = map_symmetric(
         backend, _triangle, count, metric, prepared, size=size, label="distances"
@@ -91,10 +114,10 @@ def _queries_per_chunk(
 def _map_queries(
     backend: Backend, function: Any, metric: Metric, queries: Collection, candidates: Collection
 ) -> Array:
-    prepared = metric.prepare(backend, *map(backend.asarray, candidates))
+    prepared = metric.prepare(backend, *on(backend, candidates))
     size, rows = (
         _queries_per_chunk(backend, metric, queries, candidates),
-        [*map(backend.asarray, queries)],
+        on(backend, queries),
     )
     return map_rows(backend, function, rows, metric, prepared, size=size, label="distances")[0]
 

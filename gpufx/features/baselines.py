@@ -58,11 +58,7 @@ class IdentityFeatures(SeriesTransformer):
         return export_like(X, series[:, 0] if self.n_channels_ == 1 else series)
 
     def _transform(self, X: Any, series: Collection) -> Array:
-        return export_like(X, self._encode(self._to_length(series)))
-
-    def _to_length(self, series: Collection) -> np.ndarray:
-        values = to_host(series.values)[..., : self.length_]
-        return np.pad(values, ((0, 0), (0, 0), (0, self.length_ - values.shape[2])))
+        return export_like(X, self._encode(series.padded(self.length_)))
 
     def _learn(self, series: Collection, length: int) -> None:
         self.length_ = length
@@ -94,7 +90,7 @@ class _RankedFeatures(IdentityFeatures):
         self.length_ = 1 << (
             (length - 1).bit_length() if self.length == "pad" else length.bit_length() - 1
         )
-        sizes, weights = np.abs(self._analyse(self._to_length(series))), self._energy_weights()
+        sizes, weights = np.abs(self._analyse(series.padded(self.length_))), self._energy_weights()
         if isinstance(self.n_components, str):
             check_choice("n_components", self.n_components, ("knee",))
         elif check_integer("n_components", self.n_components) > len(weights):

@@ -29,13 +29,15 @@ class _Profile(SeriesTransformer):
 
     def _transform(self, X: Any, series: Collection) -> Array:
         rows = len(series.lengths) * series.channels
-        with place(X, series.values, SAMPLE_OPERATIONS * rows * self.length_) as placement:
+        with place(X, series.source, SAMPLE_OPERATIONS * rows * self.length_) as placement:
             backend, xp = placement.backend, placement.backend.xp
             size = 4 * rows * len(catalogue(self.length_, self._views))
             require_memory(
                 backend, size, f"the profiles of {rows:,} series", "pass fewer at a time"
             )
-            values = Standard(self.length_, self.center_, self.unit_).apply(backend, *series)
+            values = Standard(self.length_, self.center_, self.unit_).apply(
+                backend, series.resampled(self.length_)
+            )
             table = extract(backend, xp.reshape(values, (rows, -1)), self._views)
             table = xp.reshape(table, (len(series.lengths), -1))
             if self.unequal_:

@@ -83,18 +83,18 @@ class StructureFeatures(SeriesTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the number of segments, and with `fixed_sequence` their shapes."""
         series = self._fit_input(X)
-        with place(X, series.values, self._operations(series)) as placement:
+        with place(X, series.source, self._operations(series)) as placement:
             self._learn(placement.backend, series, extract=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit` and `transform` in one pass over the segments' costs."""
         series = self._fit_input(X)
-        with place(X, series.values, self._operations(series)) as placement:
+        with place(X, series.source, self._operations(series)) as placement:
             return placement.export(self._learn(placement.backend, series, extract=True))
 
     def _transform(self, X: Any, series: Collection) -> Array:
-        with place(X, series.values, self._operations(series)) as placement:
+        with place(X, series.source, self._operations(series)) as placement:
             return placement.export(self._extract(placement.backend, series))
 
     def _learn(self, backend: Backend, series: Collection, extract: bool) -> Array:
@@ -132,6 +132,14 @@ class StructureFeatures(SeriesTransformer):
         return int(self.n_segments)
 
     def _extract(self, backend: Backend, series: Collection) -> Array:
+        rows, groups = zip(*series.groups(), strict=True)
+        tables = [self._extract_group(backend, group) for group in groups]
+        if len(tables) == 1:
+            return tables[0]
+        order = backend.asarray(np.argsort(np.concatenate(rows)))
+        return backend.xp.take(backend.xp.concat(tables), order, axis=0)
+
+    def _extract_group(self, backend: Backend, series: Collection) -> Array:
         learned = zip(
             self._problems(backend, series), self.n_segments_, self.sequences_, strict=True
         )

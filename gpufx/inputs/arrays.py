@@ -84,17 +84,6 @@ def _unmasked(X: Any) -> Any:
     return np.where(X.mask, np.nan, X.data) if np.ma.is_masked(X) else X
 
 
-def as_cases(X: Any, name: str = "X") -> Array:
-    """Return a collection of one length as (cases, channels, n); a single series is one case."""
-    array = as_series(X, name)
-    if array.ndim > 3:
-        raise ValueError(
-            f"{name} must be (cases, time) or (cases, channels, time), got {tuple(array.shape)}"
-        )
-    cases = array.shape[0] if array.ndim > 1 else 1
-    return namespace(array).reshape(array, (cases, -1, array.shape[-1]))
-
-
 def check_same_shape(cases: Array, shape: tuple[int, ...], name: str, other: str) -> Array:
     """Require the channels and the length of `other`, whose `shape` ends in them."""
     for axis, unit in (-2, "channels"), (-1, "samples a series"):
@@ -113,13 +102,14 @@ def as_real_array(X: Any, name: str) -> Array:
     return array
 
 
-def check_finite(array: Array, name: str) -> None:
+def check_finite(array: Array, name: str, first: tuple[int, ...] = ()) -> None:
+    """`first` is the place of the array in a larger one."""
     xp = namespace(array)
     if float(xp.max(array)) <= LARGEST_VALUE and float(xp.min(array)) >= -LARGEST_VALUE:
         return
     values = to_host(array).astype(np.float64)
     where = tuple(np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0])
-    value, place = values[where], _describe(where)
+    value, place = values[where], _describe(first + where)
     if np.isnan(value):
         raise ValueError(f"{name} has NaN {place}; fill gaps first with gpufx.fill_gaps")
     raise ValueError(f"{name} has {value:g} {place}; values must lie within ±{LARGEST_VALUE:g}")
@@ -154,7 +144,7 @@ def _from_host(X: Any, name: str) -> np.ndarray:
         place = _describe(tuple(np.argwhere(np.atleast_1d(X.mask))[0]))
         raise ValueError(f"{name} has a masked value {place}; fill gaps with gpufx.fill_gaps")
     if hasattr(X, "iloc"):
-        X = _from_pandas(X, name)
+        X = _from_pandas(X)
     elif isinstance(X, list | tuple) and any(map(np.ma.is_masked, X)):
         return _from_host(np.ma.stack(X), name)
     try:
@@ -174,16 +164,6 @@ def _from_host(X: Any, name: str) -> np.ndarray:
     return array
 
 
-def runs_down_rows(frame: Any) -> bool:
-    """Whether a pandas object is from `read_series`, or indexed by time as those are."""
-    return frame.ndim == 2 and (frame.index.dtype.kind in "Mm" or frame.columns.name == "series")
-
-
-def _from_pandas(X: Any, name: str) -> np.ndarray:
-    if runs_down_rows(X):
-        raise ValueError(
-            f"{name} has one series a column, but one series a row is needed; "
-            f"pass one column, or {name}.T"
-        )
+def _from_pandas(X: Any) -> np.ndarray:
     values = X.to_numpy()
     return X.to_numpy(na_value=np.nan) if values.dtype == object else values

@@ -10,6 +10,7 @@ from gpufx.inputs.arrays import as_real_array, to_host
 from gpufx.inputs.clock import HOUR, clock_changes
 
 _EVEN = 1e-6  # of a step; nearer than this to whole steps is the times' own rounding
+_IN_ORDER = ", or pass times=False to take them in order as evenly spaced"
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,10 @@ class Timeline:
     steps: np.ndarray | None = None  # from 0, with a typical step of 1; None: evenly spaced
     step: float = 1.0  # that step, in the labels' unit; for dates and durations, in seconds
     dated: bool = False
+    calendar: tuple[float, str] | None = None  # the step in months, working days or days
 
 
-def read_timeline(times: Any, index: Any, n: int) -> Timeline:
+def read_timeline(times: Any, index: Any, n: int, way_out: str = _IN_ORDER) -> Timeline:
     """From the user's `times`, else from the `index` of their pandas or xarray object."""
     if times is False:
         return _in_order(index)
@@ -38,23 +40,23 @@ def read_timeline(times: Any, index: Any, n: int) -> Timeline:
     if not np.isfinite(elapsed).all():
         raise ValueError(f"{name} has no time at position {np.isfinite(elapsed).argmin()}")
     if dated and (gaps <= 0).any():
-        gaps += HOUR * clock_changes(_dates(labels))
+        gaps += HOUR * clock_changes(as_dates(labels))
         elapsed = np.concatenate([[0.0], gaps.cumsum()])
     if (gaps <= 0).any():
         at = int((gaps <= 0).argmax()) + 1
         fault = "repeats" if gaps[at - 1] == 0 else "goes back to"
         raise ValueError(
             f"time {fault} {labels[at]} at position {at} of {name}, but must rise; sort the rows "
-            "and merge repeats, or pass times=False to take them in order as evenly spaced"
+            f"and merge repeats{way_out}"
         )
     if n == 1:
         return Timeline(labels, dated=dated)
-    steps = _in_steps(elapsed)
-    if dated and steps is not None and (calendar := _calendar_times(labels)) is not None:
-        steps = _in_steps(calendar)
-    return Timeline(
-        labels, steps, float(elapsed[-1] / (n - 1 if steps is None else steps[-1])), dated
-    )
+    steps, calendar = _in_steps(elapsed), None
+    if dated and (steps is not None or gaps[0] > 27 * 86400) and (found := _calendar_times(labels)):
+        steps = _in_steps(found[0])
+        calendar = float(np.ptp(found[0]) / (n - 1 if steps is None else steps[-1])), found[1]
+    step = float(elapsed[-1] / (n - 1 if steps is None else steps[-1]))
+    return Timeline(labels, steps, step, dated, calendar)
 
 
 def _in_order(index: Any) -> Timeline:
@@ -82,13 +84,14 @@ def _elapsed(labels: Any) -> tuple[np.ndarray | None, bool]:
         values = values.astype(np.int64 if whole else np.float64)
         first = values[0] if np.isfinite(values[0]) else 0
         return (values - first).astype(np.float64), False
-    dates = _dates(labels)
+    dates = as_dates(labels)
     if dates is None:
         return None, False
     return np.asarray((dates - dates[dates.notna().argmax()]).total_seconds()), True
 
 
-def _dates(labels: Any) -> Any:
+def as_dates(labels: Any) -> Any:
+    """The labels as dates or durations, else None."""
     import pandas as pd
 
     if isinstance(labels, pd.PeriodIndex):
@@ -111,9 +114,9 @@ def _in_steps(elapsed: np.ndarray) -> np.ndarray | None:
     return None if whole.max() == 1 else np.concatenate([[0.0], whole.cumsum()])
 
 
-def _calendar_times(labels: Any) -> np.ndarray | None:
+def _calendar_times(labels: Any) -> tuple[np.ndarray, str] | None:
     """Months, working days or local days, where the dates keep to one of those."""
-    dates = _dates(labels)
+    dates = as_dates(labels)
     if dates.dtype.kind != "M":
         return None
     dates = dates.tz_localize(None)
@@ -121,8 +124,8 @@ def _calendar_times(labels: Any) -> np.ndarray | None:
     if (dates - days != dates[0] - days[0]).any() or not days.is_unique:
         return None
     if dates.is_month_end.all() or (dates.day == dates.day[0]).all():
-        return np.asarray(dates.year * 12 + dates.month, dtype=np.float64)
+        return np.asarray(dates.year * 12 + dates.month, dtype=np.float64), "months"
     numbers = days.to_numpy().astype("datetime64[D]")
-    if len(dates) > 5 and (dates.day_of_week < 5).all():
-        return np.busday_count(numbers[0], numbers).astype(np.float64)
-    return (numbers - numbers[0]).astype(np.float64)
+    if len(dates) > 5 and (dates.day_of_week < 5).all() and dates.day_of_week.nunique() > 1:
+        return np.busday_count(numbers[0], numbers).astype(np.float64), "working days"
+    return (numbers - numbers[0]).astype(np.float64), "days"

@@ -32,9 +32,13 @@ def time_axis(ax: Axes, time: Any, n: int, dt: float = 1.0) -> np.ndarray:
     if len(time) != n:
         raise ValueError(f"time must have {n} values, got {len(time)}")
     ax.set_xlabel(literal(getattr(time, "name", None) or "time"))
+    time = time.to_timestamp() if type(time).__name__ == "PeriodIndex" else time
     values = np.asarray(time.tz_localize(None) if getattr(time, "tz", None) else time)
     if values.dtype.kind in "iuf":
         return values.astype(np.float64)
+    if values.dtype.kind == "m":
+        ax.set_xlabel(f"{ax.get_xlabel()} (seconds)")
+        return values / np.timedelta64(1, "s")
     if values.dtype.kind == "M":
         locator = dates.AutoDateLocator()
         ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))

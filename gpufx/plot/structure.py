@@ -30,10 +30,12 @@ def plot_segmentation(result: Segmentation, ax: Axes | None, series: int) -> Axe
     ax = axes(ax, (9, max(3.6, 1.2 * channels)))
     time, steps = time_axis(ax, result.index, n), result._timeline.steps
     panels = (
-        _stacked(ax, range(channels) if layout.names is None else layout.names)
+        _stacked(ax, [layout.title(c) if layout.names is not None else c for c in range(channels)])
         if layout.joint
         else [ax]
     )
+    if not layout.joint:
+        ax.set_ylabel(literal(layout.title(series) or ""))
     for c, panel in enumerate(panels):
         rows = _visible_rows(values[c], ends)
         _draw_data(panel, time, np.arange(n) if steps is None else steps, values[c], rows)

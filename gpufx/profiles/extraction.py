@@ -31,18 +31,16 @@ class Standard(NamedTuple):
     @classmethod
     def of(cls, series: Collection) -> "Standard":
         length, step = int(np.median(series.lengths)), max(len(series.lengths) // 1000, 1)
-        some = to_host(
-            Collection(series.values[::step, ...], series.lengths[::step]).resampled(length)
-        )
+        some = to_host(series.take(np.arange(0, len(series.lengths), step)).resampled(length))
         center = some[0, :, :1] + (some - some[0, :, :1]).mean(axis=(0, 2))[:, None]
         largest = np.abs(some - center).max(axis=(0, 2))[:, None]
         largest = np.where(largest > 0, largest, 1.0)
         spread = ((some - center) / largest).std(axis=(0, 2))[:, None]
         return cls(length, center, largest * np.where(spread > 0, spread, 1.0))
 
-    def apply(self, backend: Backend, values: Array, lengths: Array) -> Array:
-        """(cases, channels, length) on the backend."""
-        values = Collection(backend.asarray(values), to_host(lengths)).resampled(self.length)
+    def apply(self, backend: Backend, values: Array) -> Array:
+        """Standardise (cases, channels, length) on the backend."""
+        values = backend.asarray(values)
         values = (values - backend.asarray(self.center)) / backend.asarray(self.unit)
         return namespace(values).minimum(namespace(values).maximum(values, -_FAR), _FAR)
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpufx.backend import Backend
 from gpufx.inputs.arrays import Array
 from gpufx.profiles.pooling import Response, Subject, sources
-from gpufx.wavelet.morlet import log_filters
+from gpufx.wavelet.mothers import Morlet
 
 # A pulse is about one cycle, which places events sharply; a wave is several, which tells periods.
 _WAVELETS = {"pulse": math.pi / 2, "wave": 2 * math.pi}
@@ -92,7 +92,7 @@ def _filters(n: int, omega0: float) -> tuple[tuple[float, ...], np.ndarray]:
     )
     scales, size = periods * omega0 / (2 * math.pi), _fft_size(n)
     filters = (
-        np.exp(log_filters(scales, omega0, size))
+        np.exp(Morlet(omega0).log_filters(scales, size))
         / np.sqrt(math.sqrt(math.pi) * scales / 2)[:, None]
     )
     # So short a wavelet has a mean, which this takes out.

@@ -6,15 +6,16 @@ import numpy as np
 
 from gpufx.backend import export_like
 from gpufx.inputs.arrays import Array, to_host
-from gpufx.inputs.collection import as_collection
+from gpufx.inputs.collection import Collection, as_collection
 
 UPPER_BOUNDS = (0.0001, 0.0005, 0.002, 0.0085, 0.034, 0.1365, 0.546)  # the last class ends at 1
 
 
-def chain_code_profile(X: Any) -> Array:
+def chain_code_profile(X: Any, *, axis: int | str | None = None) -> Array:
     """The share of a collection's absolute differences in each of 8 classes, from flat to steep.
 
-    Each series' differences are first scaled to [0, 1], from their least to their largest.
+    Each series' differences are first scaled to [0, 1], from their least to their largest. `axis`
+    is that of time: by default the last, or a DataArray's "time".
 
     Returns
     -------
@@ -25,10 +26,16 @@ def chain_code_profile(X: Any) -> Array:
     >>> gpufx.chain_code_profile([[0, 0, 0, 1, 5]])
     array([0.5 , 0.  , 0.  , 0.  , 0.  , 0.  , 0.25, 0.25])
     """
-    series = as_collection(X)
+    series = as_collection(X, axis=axis)
     if series.lengths.min() < 2:
         raise ValueError(f"series {series.lengths.argmin()} has one sample, and so no differences")
-    inside, profiles = np.arange(1, series.longest) < series.lengths[:, None], []
+    counts = sum(_class_counts(group) for _, group in series.groups())
+    profiles = counts / np.sum(series.lengths - 1)
+    return export_like(X, profiles[0] if len(profiles) == 1 else profiles)
+
+
+def _class_counts(series: Collection) -> np.ndarray:
+    inside, counts = np.arange(1, series.longest) < series.lengths[:, None], []
     for values in to_host(series.values).swapaxes(0, 1):
         steps = np.abs(np.diff(values))
         steps -= steps.min(axis=1, keepdims=True, where=inside, initial=np.inf)
@@ -37,5 +44,5 @@ def chain_code_profile(X: Any) -> Array:
         classes = np.searchsorted(
             UPPER_BOUNDS, (steps / np.where(span > rounding, span, np.inf))[inside]
         )
-        profiles.append(np.bincount(classes, minlength=len(UPPER_BOUNDS) + 1) / len(classes))
-    return export_like(X, profiles[0] if len(profiles) == 1 else np.stack(profiles))
+        counts.append(np.bincount(classes, minlength=len(UPPER_BOUNDS) + 1))
+    return np.array(counts)

@@ -62,6 +62,11 @@ class Segmentation:
         return self.ends.shape[-1]
 
     @property
+    def names(self) -> Any:
+        """The names of a labelled input's series or channels, else None."""
+        return self._layout.names
+
+    @property
     def counts(self) -> Array:
         """(...) each series' number of segments."""
         return namespace(self.ends).count_nonzero(self.starts < self.ends, axis=-1)
@@ -190,11 +195,11 @@ class Segmentation:
 
         return description(self, per)
 
-    def plot(self, ax: "Axes | None" = None, *, series: int = 0) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, series: int | str = 0) -> "Axes":
         """Draw one `series` of the batch with its fits; joint channels lie one above another."""
         from gpufx.plot.structure import plot_segmentation
 
-        return plot_segmentation(self, ax, series)
+        return plot_segmentation(self, ax, self._layout.position(series))
 
     def plot_error_curve(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the summed error curve, and mark the chosen count."""

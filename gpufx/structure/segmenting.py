@@ -61,7 +61,7 @@ def segment(
     joint : bool
         The axis before time, or a DataFrame's columns, holds channels that share their breaks.
     axis : int or str, optional
-        The axis of time. By default the last, a DataArray's "time", or a dated frame's rows.
+        The axis of time. By default the last, a DataArray's "time", or a DataFrame's rows.
     exact : bool, optional
         Whether to search all segments. By default that is done while it takes about a second, and
         longer series go from coarse to fine.
@@ -82,7 +82,7 @@ def segment(
     for name, flag in {"joint": joint, "simple_shapes": simple_shapes}.items():
         check_choice(name, flag, (True, False))
     check_choice("exact", exact, (None, True, False))
-    values, layout, index = take_apart(X, axis, bool(joint))
+    values, layout, index = take_apart(X, axis, joint=bool(joint), gaps=True)
     *leading, n = values.shape
     timeline = read_timeline(times, index, n)
     model = check_model(shape, n, min_size, max_size)._replace(

@@ -108,6 +108,10 @@ def description(result: Segmentation, per: Any) -> pd.DataFrame:
         "noise": np.sqrt(rows.own(result.errors) / np.where(free > 0, free, np.nan)),
         "outliers": rows.sums(outliers).astype(np.int64),
     }
+    layout = result._layout
+    names = [layout.name] * len(a) if layout.names is None else [*keys.values()][-2]
+    if any(units := list(map(layout.unit, names))):
+        columns["unit"] = units
     return pd.DataFrame(columns)
 
 

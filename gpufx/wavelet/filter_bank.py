@@ -1,23 +1,25 @@
-"""The padded Morlet transform, a tile of series and scales at a time."""
+"""The padded transform, a tile of series and scales at a time."""
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufx._parameters import check_choice, check_number
+from gpufx._parameters import check_choice
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import for_chunks
 from gpufx.inputs.arrays import Array
 from gpufx.wavelet import narrow_band
-from gpufx.wavelet.morlet import band_stops, check_scales, fourier_period, log_filters, reach
+from gpufx.wavelet.mothers import Wavelet
 
 PADDINGS = ("zeros", "periodic", "reflect")
 FFT_OPERATIONS = 150  # for one point
 _FFT_LANES = 4  # SciPy transforms this many rows at once
+_KEPT_FILTERS = 2**17  # values; for so few, making them is much of a call
 _LEAST_GROUP = 1 / 300  # of a chunk; less work does not repay the calls that a group costs
 
 
@@ -26,29 +28,28 @@ class FilterBank(NamedTuple):
 
     n: int
     scales: np.ndarray
-    omega0: float
+    wavelet: Wavelet
     dt: float
     pad: str
     size: int  # of the FFT
 
     @classmethod
     def checked(
-        cls, n: int, voices: int, omega0: float, scales: Any, dt: float, pad: str
+        cls, n: int, scales: np.ndarray, wavelet: Wavelet, dt: float, pad: str
     ) -> "FilterBank":
-        scales = check_scales(n, voices, scales, omega0)
         sizes = {"zeros": 2 ** (round(math.log2(n)) + 1), "periodic": n, "reflect": 2 * n - 2}
         size = sizes[check_choice("pad", pad, PADDINGS)]
-        return cls(n, scales, omega0, check_number("dt", dt), pad, size)
+        return cls(n, scales, wavelet, dt, pad, size)
 
     @property
     def periods(self) -> np.ndarray:
-        return self.dt * fourier_period(self.scales, self.omega0)
+        return self.dt * self.wavelet.period * self.scales
 
-    @property
-    def coi(self) -> np.ndarray:
-        """At each time, the longest period whose wavelet stays sqrt(2) scales from the edges."""
-        distance = np.minimum(np.arange(self.n), np.arange(self.n)[::-1])
-        return self.dt * fourier_period(distance / math.sqrt(2), self.omega0)
+    def coi(self, step: int = 1) -> np.ndarray:
+        """At every `step`, the longest period whose wavelet stays clear of the edges."""
+        times = np.arange(0, self.n, step)
+        factor = self.dt * self.wavelet.period / self.wavelet.efolding
+        return np.minimum(times, self.n - 1 - times) * factor
 
     def operations(self, count: int) -> float:
         return count * len(self.scales) * self.size * FFT_OPERATIONS
@@ -64,12 +65,11 @@ class FilterBank(NamedTuple):
         """(B, scales, n) from (B, size / 2 + 1) `spectra`, in their precision."""
         xp, chosen = backend.xp, self.scales[scales]
         real = xp.float32 if spectra.dtype == xp.complex64 else xp.float64
-        precision = _precision(backend, real)
-        stop = int(band_stops(chosen.min(), self.omega0, self.size, precision))
-        logs = log_filters(backend.asarray(chosen), self.omega0, self.size, stop)
-        # The floor keeps out subnormal numbers, which some processors handle very slowly.
-        filters = xp.exp(xp.astype(xp.maximum(logs, 3 * math.log(precision)), real, copy=False))
-        return narrow_band.inverse(backend, spectra[:, 1:stop], filters, self.size, self.n)
+        make = _kept_filters if len(chosen) * self.size <= _KEPT_FILTERS else _filters
+        filters = make(backend, self.wavelet, chosen.tobytes(), self.size, real)
+        band = spectra[:, 1 : filters.shape[1] + 1]
+        found = narrow_band.inverse(backend, band, filters, self.size, self.n)
+        return xp.astype(xp.real(found), found.dtype) if self.wavelet.real else found
 
     def groups(self, backend: Backend, count: int, dtype: Any) -> list[tuple[slice, "FilterBank"]]:
         """Runs of scales that suit one FFT, each with a bank that gives this one's result."""
@@ -77,13 +77,13 @@ class FilterBank(NamedTuple):
         if len(self.scales) < 4 * least:
             return [(slice(0, len(self.scales)), self)]
         precision = _precision(backend, dtype)
-        stops = band_stops(self.scales, self.omega0, self.size, precision).tolist()
+        stops = self.wavelet.band_stops(self.scales, self.size, precision).tolist()
         steps = np.array([narrow_band.grid_step(self.size, stop - 1) for stop in stops])
         # A filter that dies out at both ends of the spectrum does so in time too, so it needs
         # no more zeros than it reaches over.
-        spread = reach(precision)
-        compact = (steps == 1) & (math.pi * self.scales > self.omega0 + spread)
-        compact &= self.pad == "zeros" and self.omega0 > spread
+        spread = self.wavelet.reach(precision)
+        compact = (steps == 1) & (math.pi * self.scales > self.wavelet.band_edge(precision))
+        compact &= self.pad == "zeros" and spread < math.inf
         kinds, cuts = np.where(compact, 0, steps), [0]
         for cut in np.flatnonzero(np.diff(kinds)).tolist():
             if cut + 1 - cuts[-1] >= least:
@@ -132,6 +132,22 @@ class FilterBank(NamedTuple):
 
         size = chunk_size(backend, len(tiles), 1, rows * sizes[1] * 20)
         for_chunks(backend, work, range(len(tiles)), size=size, label="transforming")
+
+
+def _filters(backend: Backend, wavelet: Wavelet, scales: bytes, size: int, real: Any) -> Array:
+    """(S, W) from frequency 1 until all have died out."""
+    xp, chosen, precision = backend.xp, np.frombuffer(scales), _precision(backend, real)
+    stop = int(wavelet.band_stops(chosen.min(), size, precision))
+    logs = wavelet.log_filters(backend.asarray(chosen), size, stop)
+    # The floor keeps out subnormal numbers, which some processors handle very slowly.
+    filters = xp.exp(xp.astype(xp.maximum(logs, 3 * math.log(precision)), real, copy=False))
+    if wavelet.real:  # the real part is taken, which halves every frequency but the highest
+        filters *= wavelet.sign
+        filters[:, : min((size - 1) // 2, stop - 1)] *= 2
+    return filters
+
+
+_kept_filters = lru_cache(maxsize=8)(_filters)
 
 
 def _precision(backend: Backend, dtype: Any) -> float:

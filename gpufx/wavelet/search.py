@@ -11,10 +11,11 @@ from gpufx.backend import Backend, place
 from gpufx.backend.constants import EXCLUDED, OTHER_CLASS, RANGE_BLOCK, SAME_CLASS
 from gpufx.backend.limits import chunk_size, piece_size, require_memory
 from gpufx.backend.scheduler import map_chunks, pieces
-from gpufx.inputs.arrays import Array, as_cases, to_host
+from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import encode_labels, first_copies, fold_numbers
+from gpufx.inputs.collection import as_cases
 from gpufx.wavelet import terms
-from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales, fourier_period
+from gpufx.wavelet.mothers import DEFAULT_OMEGA0, Morlet
 from gpufx.wavelet.signature import Signature, check_kind, signature
 from gpufx.wavelet.variance import PAIR_OPERATIONS, variances
 
@@ -35,6 +36,7 @@ def scale_search(
     kind: str = "wrapped",
     offset: float = terms.DEFAULT_OFFSET,
     groups: Any = None,
+    axis: int | str | None = None,
 ) -> "ScaleSearch":
     """The 1-NN cross-validation error of the cross-wavelet similarity on all ranges of scales.
 
@@ -52,6 +54,8 @@ def scale_search(
         Keeps a term of 0 from erasing the other.
     groups : array-like of shape (N,), optional
         Passed to the splitter.
+    axis : int or str, optional
+        The axis of time: by default the last, or a DataArray's "time".
 
     Returns
     -------
@@ -65,9 +69,10 @@ def scale_search(
     ((91, 91), True)
     """
     kind, offset = check_kind(kind), check_number("offset", offset, zero=True, below=1e6)
-    series = as_cases(X)
+    series = as_cases(X, axis=axis)
     count, _, n = series.shape
-    scales = check_scales(n, voices, scales, omega0)
+    wavelet = Morlet(omega0)
+    scales = wavelet.check_scales(n, voices, scales)
     _, labels = encode_labels(y, count)
     folds = fold_numbers(cv, labels, groups)
     with place(X, series, search_operations(series.shape, len(scales)) * count) as placement:
@@ -75,11 +80,11 @@ def scale_search(
         require_search_memory(backend, count, len(scales))
         copies = first_copies(series)
         series = backend.asarray(series)
-        phases, amplitudes = signature(backend, series, scales, omega0, kind)
+        phases, amplitudes = signature(backend, series, scales, wavelet, kind)
         scaled = Signature(phases, amplitudes / terms.amplitude_unit(series))
         joint, alone = count_errors(backend, scaled, labels, folds, copies, (offset,))
         rates = (errors / count for errors in (joint[0, ...], alone[0, :], alone[1, :]))
-        axes = terms.all_ranges(len(scales)), scales, fourier_period(scales, omega0)
+        axes = terms.all_ranges(len(scales)), scales, scales * wavelet.period
         return ScaleSearch(*map(placement.export, (*rates, *axes)))
 
 

@@ -10,7 +10,7 @@ from gpufx.backend.constants import RADIANS_PER_UNIT
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows
 from gpufx.inputs.arrays import Array
-from gpufx.wavelet.morlet import log_filters
+from gpufx.wavelet.mothers import Wavelet
 
 KINDS = ("wrapped", "circular")
 TRANSFORM_OPERATIONS = 200  # for one coefficient
@@ -28,7 +28,7 @@ def check_kind(kind: str) -> str:
 
 
 def signature(
-    backend: Backend, series: Array, scales: np.ndarray, omega0: float, kind: str
+    backend: Backend, series: Array, scales: np.ndarray, wavelet: Wavelet, kind: str
 ) -> Signature:
     """Transform (N, C, n) `series`, periodically and without padding."""
     xp = backend.xp
@@ -41,7 +41,7 @@ def signature(
         "use fewer voices or series",
     )
     # Each filter is brought to a peak of 1, or the phases of the largest scales would underflow.
-    logs = log_filters(scales, omega0, n)
+    logs = wavelet.log_filters(scales, n)
     peaks = logs.max(axis=1)
     filters = np.zeros((len(scales), n), np.complex128)
     filters[:, 1 : n // 2 + 1] = np.exp(np.maximum(logs - peaks[:, None], -100))

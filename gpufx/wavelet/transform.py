@@ -1,4 +1,4 @@
-"""The continuous wavelet transform, its significance levels and its inverse."""
+"""The continuous wavelet transform and its significance levels."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,23 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufx._parameters import check_number
+from gpufx._parameters import check_choice, check_integer, check_number
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.limits import require_memory
-from gpufx.backend.scheduler import pieces
-from gpufx.inputs.arrays import Array, as_backend_array, as_series, namespace
+from gpufx.inputs.arrays import Array, namespace
 from gpufx.wavelet import red_noise
 from gpufx.wavelet.filter_bank import FilterBank, centre
-from gpufx.wavelet.morlet import DEFAULT_OMEGA0, log_filters
+from gpufx.wavelet.mothers import DEFAULT_OMEGA0
+from gpufx.wavelet.request import in_unit, read_request
+from gpufx.wavelet.result import WaveletResult, angle
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_DECORRELATION = 2.32  # scales between independent values of the power (Torrence and Compo)
-# The inverse amplifies no frequency by more than this over the best covered one.
-_MAX_GAIN = 1e4
-# Cutting off zero padding leaks into uncovered frequencies: gains stay low, and passes refine.
-_PADDED_GAIN, _PADDED_PASSES = 4.0, 16
 
 
 def cwt(
@@ -30,25 +25,45 @@ def cwt(
     voices: int = 8,
     omega0: float = DEFAULT_OMEGA0,
     scales: Any = None,
-    dt: float = 1.0,
+    dt: Any = None,
     pad: str = "zeros",
+    *,
+    fs: float | None = None,
+    frequencies: Any = None,
+    periods: Any = None,
+    wavelet: str = "morlet",
+    order: int | None = None,
+    axis: int | str | None = None,
+    output: str = "coefficients",
+    step: int = 1,
 ) -> "WaveletTransform":
-    """The Morlet wavelet transform, normalised as by Torrence and Compo.
+    """The wavelet transform, normalised as by Torrence and Compo.
 
     Parameters
     ----------
     X : array-like of shape (..., n)
-        The mean is removed. float32 gives complex64 coefficients, all else complex128.
+        Evenly spaced. The mean is removed. float32 stays in single precision.
     voices : int
-        Scales in each octave, from 2 samples to the first power of two at or above n.
+        Scales in each octave, from a period of about 2 samples up to about n.
     omega0 : float
-        The wavelet's central frequency.
-    scales : sequence of float, optional
-        In samples, in place of `voices`.
-    dt : float
-        The time between samples; the unit of `periods` and `coi`.
+        The Morlet wavelet's central frequency.
+    scales, frequencies, periods : sequence, optional
+        One of these, in place of `voices`. Scales are in samples, and the others in the result's
+        unit. Periods may also be Timedeltas.
+    dt, fs : optional
+        The time between samples, as a number or a Timedelta; or the samples a second. By default
+        the index gives it, or it is 1.
     pad : {"zeros", "periodic", "reflect"}
         What lies beyond the series' ends.
+    wavelet : {"morlet", "paul", "dog"}
+    order : int, optional
+        Of "paul" (by default 4) or "dog" (2, the Mexican hat).
+    axis : int or str, optional
+        The axis of time, as in `segment`.
+    output : {"coefficients", "power"}
+        "power" keeps no coefficients.
+    step : int
+        Keep the mean power over each so many samples, or their first coefficient.
 
     Returns
     -------
@@ -60,155 +75,206 @@ def cwt(
     >>> w.coefficients.shape, round(w.periods[w.global_power.argmax()])
     ((57, 256), 8)
     """
-    series = as_series(X, keep_float32=True)
-    *leading, n = series.shape
-    bank = FilterBank.checked(n, voices, omega0, scales, dt, pad)
+    as_power = check_choice("output", output, ("coefficients", "power")) == "power"
+    (series,), leading, bank, labels = read_request(
+        {"X": X}, voices, omega0, scales, dt, pad, True,
+        fs=fs, frequencies=frequencies, periods=periods, wavelet=wavelet, order=order, axis=axis,
+    )  # fmt: skip
+    step = min(check_integer("step", step), bank.n)
     with place(X, series, bank.operations(math.prod(leading))) as placement:
         backend, xp = placement.backend, placement.backend.xp
         centred, mean = centre(backend, backend.asarray(series))
-        coefficients = transform(backend, bank, xp.reshape(centred, (-1, n)))
-        arrays = (
-            xp.reshape(coefficients, (*leading, -1, n)),
-            *(bank.scales, bank.periods, bank.coi),
-            *(mean, *red_noise.moments(centred)),
+        found = transform(backend, bank, xp.reshape(centred, (-1, bank.n)), as_power, step)
+        found = placement.export(xp.reshape(found, (*leading, *found.shape[1:])))
+        return WaveletTransform(
+            bank,
+            *map(placement.export, (bank.scales, bank.periods, bank.coi(step))),
+            None if as_power else found,
+            *map(placement.export, (mean, *red_noise.moments(centred))),
+            found if as_power else None,
+            _labels=labels._replace(step=step),
         )
-        return WaveletTransform(bank, *map(placement.export, arrays))
 
 
-def transform(backend: Backend, bank: FilterBank, centred: Array) -> Array:
-    """(B, S, n) coefficients of (B, n) series without their means."""
+def transform(
+    backend: Backend, bank: FilterBank, centred: Array, as_power: bool = False, step: int = 1
+) -> Array:
+    """(B, S, n / step) coefficients, or their power, of (B, n) series without their means."""
     xp, count, scales = backend.xp, centred.shape[0], len(bank.scales)
     dtype, size = (xp.complex64, 8) if centred.dtype == xp.float32 else (xp.complex128, 16)
-    what = f"the transform of {count:,} series of {bank.n:,} samples at {scales} scales"
-    require_memory(backend, size * count * scales * bank.n, what, "use fewer voices or series")
+    shape = count, scales, -(-bank.n // step)
+    require_memory(
+        backend,
+        size * (math.prod(shape) / (1 + as_power) + (count + 2) * bank.size),
+        f"the transform of {count:,} series of {bank.n:,} samples at {scales} scales",
+        "use fewer voices or series, or output='power' with a step",
+    )
     groups = bank.groups(backend, count, centred.dtype)
     banks = [own for run, own in groups for _ in range(run.start, run.stop)]
     sizes = {own.size: own for _, own in groups}
     spectra = {size: own.spectrum(backend, centred) for size, own in sizes.items()}
-    result = xp.empty((count, scales, bank.n), dtype=dtype, device=backend.device)
+    result = xp.empty(shape, dtype=centred.dtype if as_power else dtype, device=backend.device)
 
     def fill(series: slice, scales: slice) -> None:
         own = banks[scales.start]
-        result[series, scales, :] = own.coefficients(backend, spectra[own.size][series, :], scales)
+        tile = own.coefficients(backend, spectra[own.size][series, :], scales)
+        result[series, scales, :] = _means(_power(tile), step) if as_power else tile[..., ::step]
 
     bank.for_tiles(backend, count, size, fill, [run for run, _ in groups])
     return result
 
 
+def _power(coefficients: Array) -> Array:
+    xp = namespace(coefficients)
+    power = xp.real(coefficients) ** 2
+    power += xp.imag(coefficients) ** 2
+    return power
+
+
+def _means(values: Array, step: int) -> Array:
+    """Over each `step` along the last axis, and over the rest."""
+    xp, (*leading, n) = namespace(values), values.shape
+    if step == 1:
+        return values
+    whole = n - n % step
+    means = xp.mean(xp.reshape(values[..., :whole], (*leading, -1, step)), axis=-1)
+    if whole == n:
+        return means
+    return xp.concat([means, xp.mean(values[..., whole:], axis=-1, keepdims=True)], axis=-1)
+
+
 @dataclass(frozen=True, eq=False)
-class WaveletTransform:
-    """Wavelet coefficients with their axes. Arrays keep the input's leading axes and its library.
+class WaveletTransform(WaveletResult):
+    """Wavelet coefficients with their axes. Arrays keep the input's other axes and its library.
+
+    T is the number of samples, divided by `step`.
 
     Attributes
     ----------
-    coefficients : (..., S, n) complex.
+    coefficients : (..., S, T) complex; None with ``output="power"``.
     scales : (S,) in samples.
-    periods : (S,) in the unit of `dt`.
-    coi : (n,) the cone of influence: the edges affect longer periods than these.
+    periods : (S,) in the `unit`.
+    coi : (T,) the cone of influence: the edges affect longer periods than these.
     mean, variance, lag1 : (...) of each series; `lag1` is the autocorrelation at one sample.
     """
 
-    _bank: FilterBank = field(repr=False)
     coefficients: Array = field(repr=False)
-    scales: Array = field(repr=False)
-    periods: Array = field(repr=False)
-    coi: Array = field(repr=False)
     mean: Array
     variance: Array
     lag1: Array
+    _mean_power: Array = field(default=None, repr=False)
+
+    @property
+    def _maps(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("power",) if self.coefficients is None else ("coefficients", "power", "phase")
 
     @property
     def power(self) -> Array:
-        """(..., S, n) squared moduli."""
-        xp = namespace(self.coefficients)
-        return xp.real(self.coefficients) ** 2 + xp.imag(self.coefficients) ** 2
+        """(..., S, T) squared moduli."""
+        return self._mean_power if self.coefficients is None else _power(self.coefficients)
 
     @property
     def phase(self) -> Array:
-        """(..., S, n) in radians."""
+        """(..., S, T) in radians."""
+        if self.coefficients is None:
+            raise ValueError("the phase needs coefficients; call cwt without output='power'")
         xp = namespace(self.coefficients)
         return angle(xp.real(self.coefficients), xp.imag(self.coefficients))
 
     @property
     def global_power(self) -> Array:
         """(..., S) the global spectrum: the mean of `power` over time."""
-        return namespace(self.coefficients).mean(self.power, axis=-1)
+        power, n, step = self.power, self._bank.n, self._averaged
+        xp = namespace(power)
+        if step == 1:
+            return xp.mean(power, axis=-1)
+        return (xp.sum(power, axis=-1) * step - power[..., -1] * (-n % step)) / n
+
+    def band_power(self, low: Any, high: Any) -> Array:
+        """(..., T) the variance at periods from `low` to `high`, which may be Timedeltas."""
+        power, (weights, _) = self.power, self._band(low, high)
+        xp, weights = namespace(power), export_like(power, weights)
+        return xp.sum(power * xp.astype(weights, power.dtype)[:, None], axis=-2)
 
     def significance(self, level: float = 0.95, lag1: Any = None) -> Array:
         """(..., S) the `power` that red noise stays under with probability `level`.
 
         The noise has the series' variance, and its autocorrelation unless `lag1` is given.
         """
-        return self._red_noise_quantile(level, lag1, 2.0)
+        freedom = self._freedom(self._averaged - 1, self._bank.scales)
+        return self._quantile(self._red_noise(lag1), freedom, level)
 
     def global_significance(self, level: float = 0.95, lag1: Any = None) -> Array:
         """(..., S) the same as `significance`, for `global_power`."""
-        scales = self._bank.scales
-        independent = np.maximum(self._bank.n - scales, 1) / (_DECORRELATION * scales)
-        return self._red_noise_quantile(level, lag1, 2 * np.hypot(1, independent))
+        n, scales = self._bank.n, self._bank.scales
+        freedom = self._freedom(np.maximum(n - scales, 1), scales)
+        # Coefficients that a step has thinned out cannot count for more than their number.
+        freedom = np.minimum(
+            freedom, self._bank.wavelet.freedom * self.coi.shape[0] * self._averaged
+        )
+        return self._quantile(self._red_noise(lag1), freedom, level)
 
-    def plot(self, ax: "Axes | None" = None, *, series: int = 0, time: Any = None) -> "Axes":
-        """Draw one `series`' power, 95% contours, cone of influence and global spectrum."""
+    def band_significance(
+        self, low: Any, high: Any, level: float = 0.95, lag1: Any = None
+    ) -> Array:
+        """(...) the same as `significance`, for `band_power`."""
+        weights, octaves = self._band(low, high)
+        scales = self._bank.scales[weights > 0]
+        middle = math.sqrt(scales.min() * scales.max())
+        across = math.hypot(1, octaves / self._bank.wavelet.constants.scale_decorrelation)
+        freedom = self._freedom(self._averaged - 1, middle) * across / np.mean(middle / scales)
+        return self._quantile(self._red_noise(lag1) @ weights, freedom, level)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        series: int | str = 0,
+        time: Any = None,
+        contours: bool = True,
+    ) -> "Axes":
+        """Draw one `series`' power, 95% `contours`, cone of influence and global spectrum."""
         from gpufx.plot.wavelet import plot_scalogram
 
-        return plot_scalogram(self, ax, series, time)
+        return plot_scalogram(self, ax, self._labels.layout.position(series), time, contours)
 
-    def _red_noise_quantile(self, level: float, lag1: Any, freedom: Any) -> Array:
+    @property
+    def _averaged(self) -> int:
+        """The samples in each value of `power`."""
+        return self._labels.step if self.coefficients is None else 1
+
+    def _band(self, low: Any, high: Any) -> tuple[np.ndarray, float]:
+        """Each scale's weight in the band's variance, and the octaves that those scales span."""
+        low, high = (
+            check_number(name, in_unit(value, self.unit, name), zero=True)
+            for name, value in (("low", low), ("high", high))
+        )
+        bank, periods = self._bank, self._bank.periods
+        inside = (periods >= low * (1 - 1e-9)) & (periods <= high * (1 + 1e-9))
+        levels, owner, copies = np.unique(
+            np.log2(bank.scales), return_inverse=True, return_counts=True
+        )
+        if len(levels) < 2 or not inside.any():
+            raise ValueError(
+                f"a band needs two scales, and a period from low={low:g} to high={high:g}; "
+                f"the transform's {len(levels)} run from {periods.min():g} to {periods.max():g}"
+            )
+        octaves = (np.gradient(levels) / copies)[owner] * inside
+        return octaves / bank.scales / bank.wavelet.constants.reconstruction, octaves.sum()
+
+    def _freedom(self, samples: Any, scales: Any) -> Any:
+        """Of the power's mean over so many `samples`."""
+        wavelet = self._bank.wavelet
+        apart = wavelet.constants.time_decorrelation * scales
+        return wavelet.freedom * np.hypot(1, samples / apart)
+
+    def _red_noise(self, lag1: Any) -> np.ndarray:
+        return red_noise.mean_power(
+            self._bank, self.variance, red_noise.check_lag1(lag1, self.lag1)
+        )
+
+    def _quantile(self, mean: np.ndarray, freedom: Any, level: float) -> Array:
         from scipy.special import chdtri
 
         factor = chdtri(freedom, 1 - check_number("level", level, below=1)) / freedom
-        lag1 = red_noise.check_lag1(lag1, self.lag1)
-        return export_like(
-            self.scales, red_noise.mean_power(self._bank, self.variance, lag1) * factor
-        )
-
-
-def angle(real: Array, imaginary: Array) -> Array:
-    return namespace(real).atan2(imaginary + 0.0, real)  # adding 0 turns -pi into pi
-
-
-def icwt(w: WaveletTransform) -> Array:
-    """The series (..., n) from their transform, whose coefficients may have been edited.
-
-    It is exact to rounding, at the edges too, if the scales cover the band as the default ones do.
-
-    Examples
-    --------
-    >>> gpufx.icwt(gpufx.cwt([3, 1, 4, 1, 5], pad="periodic"))
-    array([3., 1., 4., 1., 5.])
-    """
-    if not isinstance(w, WaveletTransform):
-        raise TypeError(f"w must be the result of gpufx.cwt, got {type(w).__name__}")
-    bank, coefficients = w._bank, as_backend_array(w.coefficients)
-    weights = bank.scales**-0.5
-    response = np.zeros(bank.size // 2 + 1)  # of the weighted sum of the real parts
-    for some in pieces(len(weights), 8):
-        logs = log_filters(bank.scales[some], bank.omega0, bank.size)
-        response[1:] += weights[some] @ np.exp(np.maximum(logs, -100)) / 2
-    padded = bank.pad == "zeros"
-    gains = 1 / np.maximum(response, response.max() / (_PADDED_GAIN if padded else _MAX_GAIN))
-    if bank.size % 2 == 0:  # the real part halves every frequency but the highest
-        response[-1], gains[-1] = response[-1] * 2, gains[-1] / 2
-    with place(w.coefficients, coefficients, 0) as placement:
-        backend, xp = placement.backend, placement.backend.xp
-        coefficients = backend.asarray(coefficients)
-        row = xp.astype(backend.asarray(weights[None]), coefficients.dtype)
-        summed = xp.real(backend.matmul(row, coefficients))[..., 0, :]
-
-        def filtered(rows: Array, by: np.ndarray) -> Array:
-            spectrum = bank.spectrum(backend, rows) * xp.astype(backend.asarray(by), summed.dtype)
-            return backend.fft.irfft(spectrum, n=bank.size)[..., : bank.n]
-
-        series, _ = centre(backend, filtered(summed, gains))
-        for _ in range(_PADDED_PASSES if padded else 0):
-            left, _ = centre(backend, summed - filtered(series, response))
-            step, _ = centre(backend, filtered(left, gains))
-            # Shortened where it would overshoot, so that no pass makes things worse.
-            size = xp.max(xp.abs(step), axis=-1, keepdims=True)
-            direction = step / xp.where(size > 0, size, 1.0)
-            gain, change = (
-                xp.sum(direction * v, axis=-1, keepdims=True)
-                for v in (left, filtered(step, response))
-            )
-            series += step * xp.minimum(gain / xp.where(change > 0, change, math.inf), 1.0)
-        return placement.export(series + backend.asarray(as_backend_array(w.mean))[..., None])
+        return export_like(self.scales, mean * factor)

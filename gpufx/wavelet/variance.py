@@ -5,8 +5,9 @@ from typing import Any
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows, map_symmetric
-from gpufx.inputs.arrays import Array, as_cases, check_same_shape
-from gpufx.wavelet.morlet import DEFAULT_OMEGA0, check_scales
+from gpufx.inputs.arrays import Array, check_same_shape
+from gpufx.inputs.collection import as_cases
+from gpufx.wavelet.mothers import DEFAULT_OMEGA0, Morlet
 from gpufx.wavelet.signature import TRANSFORM_OPERATIONS, check_kind, signature
 
 PAIR_OPERATIONS = 2  # for one sample; float32 lanes count half
@@ -20,6 +21,8 @@ def phase_variance(
     omega0: float = DEFAULT_OMEGA0,
     scales: Any = None,
     kind: str = "wrapped",
+    *,
+    axis: int | str | None = None,
 ) -> Array:
     """The variance over time of the phase between two series, at each scale.
 
@@ -36,6 +39,8 @@ def phase_variance(
     kind : {"wrapped", "circular"}
         The sample variance of the phase in (-pi, pi], or 2 (1 - |mean of e^(i phase)|), which
         ignores a constant lag.
+    axis : int or str, optional
+        The axis of time: by default the last, or a DataArray's "time".
 
     Returns
     -------
@@ -47,10 +52,11 @@ def phase_variance(
     >>> gpufx.phase_variance(X).shape
     (6, 6, 13)
     """
-    kind, left = check_kind(kind), as_cases(X)
-    right = left if Y is None else check_same_shape(as_cases(Y, "Y"), left.shape, "Y", "X")
+    kind, left = check_kind(kind), as_cases(X, axis=axis)
+    right = left if Y is None else check_same_shape(as_cases(Y, "Y", axis), left.shape, "Y", "X")
     (count, channels, n), others = left.shape, right.shape[0]
-    scales = check_scales(n, voices, scales, omega0)
+    wavelet = Morlet(omega0)
+    scales = wavelet.check_scales(n, voices, scales)
     each = PAIR_OPERATIONS * count * others + TRANSFORM_OPERATIONS * (count + others)
     with place(X, left, each * channels * len(scales) * n) as placement:
         backend = placement.backend
@@ -60,14 +66,14 @@ def phase_variance(
             f"the phase variance of {count:,} by {others:,} series at {len(scales)} scales",
             "pass fewer series at a time",
         )
-        rows = signature(backend, backend.asarray(left), scales, omega0, kind).phases
+        rows = signature(backend, backend.asarray(left), scales, wavelet, kind).phases
         if Y is None:
             size = _rows_per_chunk(backend, rows, rows)
             result = map_symmetric(
                 backend, _triangle, count, rows, size=size, label="phase variance"
             )
             return placement.export(result)
-        columns = signature(backend, backend.asarray(right), scales, omega0, kind).phases
+        columns = signature(backend, backend.asarray(right), scales, wavelet, kind).phases
         size = _rows_per_chunk(backend, rows, columns)
         (result,) = map_rows(backend, _block, [rows], columns, size=size, label="phase variance")
         return placement.export(result)

@@ -9,6 +9,7 @@ from gpufx.backend.limits import chunk_size, piece_size
 from gpufx.backend.scheduler import map_rows, pieces
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.wavelet import terms
+from gpufx.wavelet.mothers import Morlet, Wavelet
 from gpufx.wavelet.signature import Signature, signature
 from gpufx.wavelet.variance import PAIR_OPERATIONS, variances
 
@@ -50,7 +51,7 @@ def count_votes(
     # Only the scales in use are transformed; those with phases come first.
     order = np.r_[np.flatnonzero(phase_scales), np.flatnonzero(amplitude_scales & ~phase_scales)]
     phased = max(int(phase_scales.sum()), 1)
-    setting = jury.scales[order], jury.omega0, jury.kind, phased
+    setting = jury.scales[order], Morlet(jury.omega0), jury.kind, phased
     count, channels, n = training.shape
     size = 16 * (count + n) * channels * len(order)
     (neighbours,) = map_rows(
@@ -70,9 +71,9 @@ def count_votes(
 
 
 def _signature(
-    backend: Backend, series: Array, scales: Array, omega0: float, kind: str, phased: int
+    backend: Backend, series: Array, scales: Array, wavelet: Wavelet, kind: str, phased: int
 ) -> Signature:
-    phases, amplitudes = signature(backend, series, to_host(scales), omega0, kind)
+    phases, amplitudes = signature(backend, series, to_host(scales), wavelet, kind)
     return Signature(backend.asarray(phases[:, :, :phased, :]), amplitudes)
 
 

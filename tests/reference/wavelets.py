@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 
 
@@ -94,3 +96,25 @@ def dtw(x, y, window=None):
                 step = min(total[i, j], total[i, j + 1], total[i + 1, j])
                 total[i + 1, j + 1] = step + np.sum((x[:, i] - y[:, j]) ** 2)
     return np.sqrt(total[n, m])
+
+
+def in_time(x, scale, name, order):
+    """Torrence and Compo's equation 2, with their table 1's wavelets in the time domain."""
+    eta = (np.arange(len(x)) - np.arange(len(x))[:, None]) / scale
+    if name == "paul":
+        norm = (2j) ** order * math.factorial(order) / math.sqrt(np.pi * math.factorial(2 * order))
+        psi = norm * (1 - 1j * eta) ** -(order + 1) / 1j**order
+    else:
+        hermite = np.polynomial.HermiteE.basis(order)(eta)
+        psi = -hermite * np.exp(-(eta**2) / 2) / math.sqrt(math.gamma(order + 0.5))
+    return psi.conj() @ (x - x.mean()) / math.sqrt(scale)
+
+
+def partial_coherence(rows, scales):
+    """Of the first two rows given the third, from the inverse of the smoothed spectral matrix."""
+    w, n = np.array([transform(x, scales) for x in rows]), rows.shape[1]
+    lags = np.arange(n) - np.arange(n)[:, None] + n * np.arange(-3, 4)[:, None, None]
+    windows = np.array([np.exp(-0.5 * (lags / s) ** 2).sum(axis=0) for s in scales])
+    inverse = np.linalg.inv(np.einsum("isu,jsu,stu->stij", w, w.conj(), windows))
+    squared = abs(inverse[..., 0, 1]) ** 2 / (inverse[..., 0, 0] * inverse[..., 1, 1]).real
+    return squared, np.angle(-inverse[..., 0, 1])

@@ -2,11 +2,11 @@
 
 import math
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from gpufx._limits import host_memory
 from gpufx.backend import blas
 from gpufx.backend.cpu import (
     bounds,
@@ -49,12 +49,7 @@ class CpuBackend:
     def activate(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
-    @staticmethod
-    @cache
-    def total_memory() -> int:
-        import psutil
-
-        return psutil.virtual_memory().total
+    total_memory = staticmethod(host_memory)
 
     def asarray(self, array: Array) -> Array:
         # Numba would compile every loop a second time for a read-only array.

@@ -7,13 +7,16 @@ from typing import Any
 from gpufx.backend import Backend, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import for_chunks, map_rows
-from gpufx.inputs.arrays import Array, as_series
+from gpufx.inputs.arrays import Array
+from gpufx.inputs.layout import take_apart
 from gpufx.structure.costs.bands import fill_band, prepare
 from gpufx.structure.model import Model, check_model
 from gpufx.structure.samples import Samples, complete
 
 
-def segment_costs(X: Any, shape: str | Sequence[str] = "composite") -> Array:
+def segment_costs(
+    X: Any, shape: str | Sequence[str] = "composite", *, axis: int | str | None = None
+) -> Array:
     """The least sum of squared errors of a shape on every subsegment.
 
     Parameters
@@ -22,6 +25,8 @@ def segment_costs(X: Any, shape: str | Sequence[str] = "composite") -> Array:
     shape : str or sequence of str
         "constant", "straight", "exponential", "sinusoidal", "triangular" or "trapezoidal". Several
         give the cheapest of them, and "composite" stands for all.
+    axis : int or str, optional
+        The axis of time, as in `segment`.
 
     Returns
     -------
@@ -33,7 +38,7 @@ def segment_costs(X: Any, shape: str | Sequence[str] = "composite") -> Array:
     >>> gpufx.segment_costs([1, 3, 5], "constant")[0]
     array([inf,  0.,  2.,  8.])
     """
-    series = as_series(X)
+    series, *_ = take_apart(X, axis)
     *leading, n = series.shape
     count, model = math.prod(leading), check_model(shape, n)
     with place(X, series, count * model.operations(n)) as placement:
