@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 import gpufx
 from bench.estimators import SIZES, problem
 from bench.harness import Job
+from gpufx.io.delimited import _EXACT as EXACT
 
 
 def readers():
@@ -27,7 +28,7 @@ def readers():
                 partial(gpufx.read_dataset, rows),
                 lambda read, X=X: np.array_equal(read[0], X),
                 "pandas, told the layout",
-                partial(pd.read_csv, rows, header=None, float_precision="round_trip"),
+                partial(pd.read_csv, rows, header=None, **EXACT),
             )
             for part in "TRAIN", "TEST":
                 Path(folder, f"Set_{part}.csv").write_bytes(rows.read_bytes())
@@ -36,7 +37,7 @@ def readers():
                 partial(gpufx.fetch_ucr, "Set", folder),
                 lambda read, X=X: np.array_equal(read[2], X),
                 "pandas, told the layout",
-                partial(pd.read_csv, rows, header=None, float_precision="round_trip"),
+                partial(pd.read_csv, rows, header=None, **EXACT),
                 1 / 2,
             )
             yield Job(
@@ -49,7 +50,7 @@ def readers():
                     columns,
                     index_col=0,
                     parse_dates=True,
-                    float_precision="round_trip",
+                    **EXACT,
                 ),
             )
 

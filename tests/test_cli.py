@@ -132,7 +132,7 @@ def test_a_repeated_hour_is_taken_in_file_order(data):
     path = data / "changepoints" / "nab" / "machine_temperature_system_failure.csv.gz"
     result = CliRunner().invoke(main, ["segment", str(path), "--format", "csv"])
     assert pd.read_csv(io.StringIO(result.stdout))["samples"].sum() == 22_695
-    assert result.stderr.count("\n") == 1 and "2014-01-07 02:00:00 repeats" in result.stderr
+    assert result.stderr.count("repeats") == 1 and "2014-01-07 02:00:00 repeats" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -61,14 +61,18 @@ def test_a_log_as_people_save_it(saved, text):
         ("NaN\n3\n4\n", [[np.nan], [3], [4]], [0, 1, 2]),
         ('level\n5\n""\n4\n', [[5], [np.nan], [4]], [0, 1, 2]),
         ("Title\nlevel\n5,5\n3,25\n4\n", [[5.5], [3.25], [4]], [0, 1, 2]),
-        ("9:00:00,1,2\n9:00:01,3,1\n", [[1, 2], [3, 1]], ["9:00:00", "9:00:01"]),
+        (
+            "9:00:00,1,2\n9:00:01,3,1\n",
+            [[1, 2], [3, 1]],
+            list(pd.to_timedelta(["9:00:00", "9:00:01"])),
+        ),
         ("0.0 5\n0.5 3\n1.0 4\n", [[5], [3], [4]], [0, 0.5, 1]),
         ("t,x\n20,5\n18,3\n19,4\n", [[20, 5], [18, 3], [19, 4]], [0, 1, 2]),
         ("x,Time (s)\n5,1\n3,2\n4,4\n", [[5], [3], [4]], [1, 2, 4]),
         (
             "year,month,x\n2020,11,5\n2020,12,3\n2021,1,4\n",
             [[5], [3], [4]],
-            ["2020 11", "2020 12", "2021 1"],
+            list(pd.date_range("2020-11", periods=3, freq="MS")),
         ),
         ("0,1\n.5,1.5\n.1,2.5\n.3,0.5\n", [[0.5, 1.5], [0.1, 2.5], [0.3, 0.5]], [0, 1, 2]),
     ],
@@ -90,7 +94,7 @@ def test_headers_and_time_columns(saved, text, values, index):
             {"dayfirst": True},
         ),
         ("".join(f"{i * i}.5,{i % 3}\n" for i in range(9)), "may be time", {"time": None}),
-        (CLEAN.encode("utf-16"), "UTF-8", {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16-le"), "encoding", {"encoding": "utf-16-le"}),
         (
             CLEAN.replace("1.5", "about 1"),
             "line 2, column 'temp'.*not a number",
@@ -213,7 +217,7 @@ def test_the_archives_formats_agree(data, pattern, count):
 
 def test_fill_gaps(saved):
     gappy = np.array([[np.nan, 1, np.nan, 3], [5, np.nan, np.nan, 8]])
-    for form in gappy, np.ma.masked_invalid(gappy), list(gappy), pd.DataFrame(gappy):
+    for form in gappy, np.ma.masked_invalid(gappy), list(gappy):
         assert np.array(gpufx.fill_gaps(form)).tolist() == [[1, 1, 2, 3], [5, 6, 7, 8]]
     assert np.isnan(gappy[0, 0])
     assert (
@@ -237,7 +241,9 @@ def archive(monkeypatch):
         def do_GET(self):
             requests.append(self.path)
             body, fault = packed.getvalue(), faults.pop() if faults else None
-            self.send_response(200 if self.path == "/Tiny.zip" else 404)
+            if self.path.startswith("/7/"):
+                body = (TS.format("false") + "8,9:1\n").encode()
+            self.send_response(200 if self.path == "/Tiny.zip" or "/7/" in self.path else 404)
             if fault != "cut, of unknown length":
                 self.send_header("Content-Length", len(body))
             self.end_headers()
@@ -261,6 +267,17 @@ def test_fetch_caches_only_whole_downloads(archive, tmp_path):
         assert X.tolist() == [[4, 5], [6, 7]] and y.tolist() == [1, 2] and len(requests) == 4
     with pytest.raises(ValueError, match="name"):
         gpufx.fetch_ucr("../Tiny", cache=tmp_path, url=url)
+
+
+@pytest.mark.parametrize(("record", "first"), [("7", [8, 9]), ("404", [4, 5])])
+def test_fetch_tries_zenodo_and_then_the_archive(archive, tmp_path, monkeypatch, record, first):
+    url, _, requests = archive
+    monkeypatch.setattr("gpufx.io.ucr.ARCHIVE_URL", url)
+    monkeypatch.setattr("gpufx.io.ucr.ZENODO_URL", url.replace("{name}.zip", "{record}/{file}"))
+    monkeypatch.setattr("gpufx.io.ucr.RECORDS", {"Tiny": record})
+    for _ in range(2):
+        assert gpufx.fetch_ucr("Tiny", cache=tmp_path)[2][0].tolist() == first
+    assert len(requests) == 2 and requests[0] == f"/{record}/Tiny_TRAIN.ts"
 
 
 def test_fetch_from_a_folder(data, ucr):

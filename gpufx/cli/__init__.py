@@ -9,18 +9,16 @@ import click
 
 from gpufx import __version__
 from gpufx.cli import coherence, collections, demo, segment
-from gpufx.cli.output import printable
-
-
-def _say(message: str) -> None:
-    click.echo(f"gpufx: {printable(' '.join(message.split()))}", err=True)
+from gpufx.cli.output import say
 
 
 class _OneLineErrors(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        if hasattr(sys.stdout, "reconfigure"):  # a pipe's encoding may lack a name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings():
-                say_once = functools.cache(_say)
+                say_once = functools.cache(say)
                 warnings.showwarning = lambda warning, *_, **__: say_once(str(warning))
                 sys.exit(super().main(*args, **{**kwargs, "standalone_mode": False}))
         except click.exceptions.NoArgsIsHelpError as error:
@@ -40,7 +38,7 @@ class _OneLineErrors(click.Group):
             RuntimeError,
         ) as error:
             message, code = str(error), 1
-        _say(message)
+        say(message)
         sys.exit(code)
 
 

@@ -8,6 +8,7 @@ import click
 import gpufx
 from gpufx.cli import options
 from gpufx.cli.output import Report, printable
+from gpufx.cli.reading import read_collection
 
 _EXTRACTORS = {
     "structure": "StructureFeatures",
@@ -25,19 +26,6 @@ _CLASSIFIERS = {
     "dtw": ("NearestNeighborClassifier", {"metric": "dtw"}),
     "euclidean": ("NearestNeighborClassifier", {"metric": "euclidean"}),
 }
-
-
-def _read(path: Path, fill: bool, reading: dict[str, Any]) -> tuple[Any, Any]:
-    import numpy as np
-
-    X, y = gpufx.read_dataset(path, **reading)
-    if fill:
-        return gpufx.fill_gaps(X), y
-    for index, case in enumerate(X):
-        if np.isnan(case).any():
-            position = np.argwhere(np.isnan(case))[0, -1]
-            raise ValueError(f"{path}: series {index} has no value at {position}; use --fill-gaps")
-    return X, y
 
 
 @click.command()
@@ -70,7 +58,7 @@ def features(
         extractor.set_params(shape=list(shape) or "composite", **fit)
     elif shape or fit != {"n_segments": "knee", "max_size": None}:
         raise click.UsageError("--n-segments, --shape and --max-size go with --kind structure")
-    X, y = _read(file, fill_gaps, reading)
+    X, y, *_ = read_collection(report, file, fill_gaps, reading)
     frame = extractor.fit_transform(X)
     if report.plot:
         from gpufx.plot.classes import plot_features
@@ -104,10 +92,15 @@ def classify(
     """Learn from the labelled series in TRAIN, and classify those in TEST."""
     import pandas as pd
 
-    X, y = _read(train, fill_gaps, reading)
-    queries, truth = _read(test, fill_gaps, {**reading, "label": None} if unlabelled else reading)
+    from gpufx.io.labels import require_one_spelling
+
+    X, y, names, *_ = read_collection(report, train, fill_gaps, reading)
+    reading = reading | {"like": names} | ({"label": None} if unlabelled else {})
+    queries, truth, *_ = read_collection(report, test, fill_gaps, reading)
     if y is None:
         raise ValueError(f"{train} has no labels to learn from")
+    if truth is not None:
+        require_one_spelling(map(str, [*y, *truth]), lambda _: f"{test} and {train}")
     name, parameters = _CLASSIFIERS[method]
     model = getattr(gpufx, name)(**parameters).fit(X, y)
     shares = model.predict_proba(queries)

@@ -13,7 +13,17 @@ from gpufx.cli.output import FORMATS, Report
 Command = Callable[..., Any]
 SOURCE = click.Path(exists=True, dir_okay=False, path_type=Path)
 TARGET = click.Path(dir_okay=False, path_type=Path)
-_READING = ("sep", "decimal", "header", "encoding", "time", "dayfirst", "label")
+_READING = (
+    "sep",
+    "decimal",
+    "header",
+    "encoding",
+    "sheet",
+    "time",
+    "dayfirst",
+    "date_format",
+    "label",
+)
 
 
 def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -67,7 +77,8 @@ _files = stacked(
     click.option("--sep", callback=_separator, help="The separator, if the file leaves it open."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, likewise."),
     click.option("--header/--no-header", default=None, help="Whether names come first, likewise."),
-    click.option("--encoding", default="utf-8-sig", help="Of the text.  [default: UTF-8]"),
+    click.option("--encoding", help="Of the text, likewise."),
+    click.option("--sheet", help="Of a workbook, likewise."),
     click.option(
         "--format", type=click.Choice(FORMATS, False), help="[default: by --output, or table]"
     ),
@@ -81,6 +92,7 @@ series_files = stacked(
         "--time", default="auto", callback=_none_by_name, help="The time column, or none."
     ),
     click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2024."),
+    click.option("--date-format", help="Or the dates' format, like %y-%m-%d."),
     _files,
 )
 dataset_files = stacked(

@@ -1,12 +1,13 @@
-"""Writes results: a table, CSV or JSON, and a picture. Files appear whole or not at all."""
+"""Writes results: a table in some format, and a picture. Files appear whole or not at all."""
 
+import io
 import json
 import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-FORMATS = ("table", "csv", "json")
+FORMATS = ("table", "csv", "tsv", "json", "xlsx", "parquet")
+_BINARY = ("xlsx", "parquet")
+_PLAIN = ("", "txt", "dat", "out", "log")  # suffixes that name no format
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
@@ -25,6 +28,7 @@ class Report:
     format: str
     output: Path | None
     plot: Path | None
+    read: list[str] = field(default_factory=list)  # what each file held
 
     @classmethod
     def checked(
@@ -40,26 +44,19 @@ class Report:
             taken.append(target.resolve())
         if plot is not None and plot.suffix.lower() not in _PICTURES:
             raise click.UsageError(f"--plot must end in one of {', '.join(_PICTURES)}, got {plot}")
-        suffix = output.suffix.lower()[1:] if output else ""
-        return cls(format or (suffix if suffix in FORMATS else "table"), output, plot)
+        return cls(_format_of(output, format), output, plot)
 
     def write(self, frame: "pd.DataFrame", summary: str = "", **facts: Any) -> None:
         """A table ends with `summary`; JSON holds `facts` beside its rows."""
-        if self.format == "json":
-            rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-            text = json.dumps({**facts, "rows": rows}, default=str, indent=1) + "\n"
-        elif self.format == "csv":
-            text = _with_text(frame, _inert).to_csv(index=False, lineterminator="\n")
-        else:
-            table = _with_text(frame, printable).to_string(
-                index=False, na_rep="", float_format="{:.6g}".format
-            )
-            text = f"{table}\n\n{summary}\n" if summary else f"{table}\n"
         if self.output is None:
-            click.echo(text, nl=False)
+            click.echo(_as_text(frame, self.format, summary, facts), nl=False)
         else:
             with whole_file(self.output) as path:
-                path.write_text(text, encoding="utf-8")
+                if self.format in _BINARY:
+                    path.write_bytes(_as_bytes(frame, self.format))
+                else:
+                    path.write_text(_as_text(frame, self.format, summary, facts), encoding="utf-8")
+        say(f"read {'. Read '.join(self.read)}")
 
     @contextmanager
     def figure(self, width: float, height: float) -> Iterator["Figure"]:
@@ -70,6 +67,56 @@ class Report:
         yield figure
         with whole_file(self.plot) as path:
             figure.savefig(path, format=self.plot.suffix.lower()[1:])
+
+
+def say(message: str) -> None:
+    """One line on stderr."""
+    click.echo(f"gpufx: {printable(' '.join(message.split()))}", err=True)
+
+
+def _format_of(output: Path | None, wanted: str | None) -> str:
+    suffix = output.suffix.lower()[1:] if output else ""
+    if suffix in _PLAIN and wanted not in _BINARY:
+        return wanted or "table"
+    if suffix not in FORMATS[1:]:
+        named = ", ".join(f".{name}" for name in ([wanted] if wanted in _BINARY else FORMATS[1:]))
+        raise click.UsageError(f"--output must end in {named}{' or .txt' * (not wanted)}")
+    if wanted not in (None, suffix):
+        raise click.UsageError(f"--format {wanted} does not go with the name {output}")
+    return suffix
+
+
+def _as_text(frame: "pd.DataFrame", format: str, summary: str, facts: dict[str, Any]) -> str:
+    if format == "json":
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        return json.dumps({**facts, "rows": rows}, default=str, indent=1) + "\n"
+    if format != "table":
+        sep = "," if format == "csv" else "\t"
+        return _with_text(frame, _inert).to_csv(sep=sep, index=False, lineterminator="\n")
+    if frame.empty:
+        return f"{summary}\n"
+    table = _with_text(frame, printable).to_string(
+        index=False, na_rep="", float_format="{:.6g}".format
+    )
+    return f"{table}\n\n{summary}\n" if summary else f"{table}\n"
+
+
+def _as_bytes(frame: "pd.DataFrame", format: str) -> bytes:
+    import pandas as pd
+
+    if format == "parquet":
+        mixed = [name for name, dtype in frame.dtypes.items() if dtype.name == "object"]
+        return frame.astype(dict.fromkeys(mixed, "string")).to_parquet(index=False)
+    # A workbook has no type for durations or zoned times.
+    odd = [n for n, dtype in frame.dtypes.items() if dtype.kind == "m" or hasattr(dtype, "tz")]
+    frame, data = _with_text(frame.astype(dict.fromkeys(odd, "string")), printable), io.BytesIO()
+    with pd.ExcelWriter(data, engine="openpyxl") as writer:
+        frame.to_excel(writer, index=False)
+        for row in writer.book.active.iter_rows():
+            for cell in row:
+                if cell.data_type in "fe":  # users' text is no formula, and no error
+                    cell.data_type = "s"
+    return data.getvalue()
 
 
 @contextmanager

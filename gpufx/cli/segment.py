@@ -1,6 +1,5 @@
 """The command `gpufx segment`."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import click
 import gpufx
 from gpufx.cli import options
 from gpufx.cli.output import Report
+from gpufx.cli.reading import duration, read_log
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +63,7 @@ def segment(
     """Split each series in FILE into shapes."""
     import pandas as pd
 
-    frame = gpufx.read_series(file, list(column) or None, **reading)
+    frame = read_log(report, file, column, reading)
     frame, count = gpufx.fill_gaps(frame) if fill_gaps else frame, frame.shape[1]
     if report.plot and count > _MAX_PANELS:
         raise click.UsageError(f"--plot draws at most {_MAX_PANELS} series; choose with --column")
@@ -100,23 +100,15 @@ def _for_reading(table: "pd.DataFrame") -> "pd.DataFrame":
     if not dated:
         return table
     for name in {"time_constant", "period"} & set(table):
-        table[name] = list(map(_duration, table[name].dt.total_seconds()))
+        table[name] = list(map(duration, table[name].dt.total_seconds()))
     return table.rename(columns={"slope": f"slope/{table['per'].iloc[0]}"}).drop(columns="per")
 
 
-def _duration(seconds: float) -> str:
-    units = (("days", 86400), ("h", 3600), ("min", 60))
-    unit, size = next((pair for pair in units if abs(seconds) >= 2 * pair[1]), ("s", 1))
-    return "" if math.isnan(seconds) else f"{seconds / size:.4g} {unit}"
-
-
 def _plot(report: Report, results: "list[gpufx.Segmentation]", names: Any, joint: bool) -> None:
-    from gpufx.plot.common import literal
-
     with report.figure(10, 1 + (1.3 if joint and len(names) > 2 else 3) * len(names)) as figure:
         if joint:
             results[0].plot(figure.add_subplot())
-        for k, name in enumerate(() if joint else names):
+        for k in range(0 if joint else len(names)):
             ax = figure.add_subplot(len(names), 1, k + 1)
             result, series = (results[k], 0) if len(results) > 1 else (results[0], k)
-            result.plot(ax, series=series).set_ylabel(literal(name))
+            result.plot(ax, series=series)

@@ -2,12 +2,15 @@
 
 import io
 import re
+from typing import Any
 
 import numpy as np
 
-from gpufx.io.text import FileError, to_numbers
-
-Cases = tuple[list[np.ndarray], np.ndarray | None]  # (channels, time) each; labels as text
+from gpufx.io import names
+from gpufx.io.cases import Cases
+from gpufx.io.cells import to_numbers
+from gpufx.io.labels import as_labels, as_targets
+from gpufx.io.text import FileError
 
 _STAMPED = re.compile(r"\([^(),]*,([^(),]*)\)")
 
@@ -16,7 +19,7 @@ def parse_ts(text: str) -> Cases:
     tags: dict[str, list[str]] = {}
     cases: list[np.ndarray] = []
     labels = []
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line or line[0] in "#%":
             continue
         if "data" not in tags:
@@ -43,13 +46,17 @@ def parse_ts(text: str) -> Cases:
             raise FileError(f"line {number} should have one length, but there are {lengths}")
         where = f"line {number}"
         cases.append(to_numbers(np.array(channels, dtype=object), lambda _, where=where: where))  # type: ignore[misc]
-    return cases, np.array(labels, dtype=object) if labels else None
+    if not labels:
+        return Cases(cases, None)
+    targets = "classlabel" not in flags
+    y = as_targets(labels) if targets else as_labels(labels, tags["classlabel"][1:])
+    return Cases(cases, y, None, "the end of each line")
 
 
 def parse_arff(text: str) -> Cases:
     from scipy.io import arff
 
-    lines = text.split("\n")
+    lines = text.splitlines()
     source = io.StringIO("\n".join(line.strip() for line in lines))
     try:
         rows, meta = arff.loadarff(source)
@@ -57,11 +64,17 @@ def parse_arff(text: str) -> Cases:
         number = source.getvalue().count("\n", 0, max(source.tell() - 1, 0)) + 1
         cause = "too few values; is it cut short?" if isinstance(error, IndexError) else error
         raise FileError(f"line {number}: {cause}") from None
-    *fields, label = meta.names()
-    if meta.types()[0] == "relational":
-        cases = [np.array(row[0].tolist(), dtype=np.float64) for row in rows]
+    nominal = [name for name in meta.names() if meta[name][0] == "nominal"]
+    named = [name for name in nominal or meta.names() if names.is_named(name, names.LABELS)]
+    label = (named or nominal or meta.names())[-1]
+    fields = [name for name in meta.names() if name != label and meta[name][0] == "numeric"]
+    fields = [name for name in fields if name.lower() not in names.CASE_NAMES]
+    if nested := [name for name in meta.names() if meta[name][0] == "relational"][:1]:
+        X: Any = [np.array(cells.tolist(), dtype=np.float64) for cells in rows[nested[0]]]
     else:
-        cases = list(
-            np.array(rows[fields].tolist(), dtype=np.float64).reshape(len(rows), 1, len(fields))
-        )
-    return cases, rows[label].astype(str).astype(object)
+        X = np.array(rows[fields].tolist(), dtype=np.float64).reshape(len(rows), 1, len(fields))
+    unused = set(meta.names()) - {label, *(nested or fields)}
+    y = as_labels(rows[label].astype(str), meta[label][1] or ())
+    return Cases(
+        X, y, None, f"attribute {label!r}", [f"left out {name!r}" for name in sorted(unused)]
+    )

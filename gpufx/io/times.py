@@ -1,147 +1,166 @@
-"""Recognises a table's time columns, and reads them."""
+"""Which of a table's columns give the time.
 
-import warnings
-from typing import Any
+In this order: a column of dates, with a column of times of day; a year with finer parts of the
+calendar; a column named like time; a first column that rises evenly.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from gpufx.io.header import ROW_NUMBER_NAMES, key_word
+from gpufx.io import dates, names
 from gpufx.io.table import Table
 from gpufx.io.text import FileError
 
-_CALENDAR_WORDS = frozenset(["year", "month", "day", "week", "quarter", "hour", "minute", "date"])
-_TIME_WORDS = (
-    _CALENDAR_WORDS
-    | ROW_NUMBER_NAMES
-    | {
-        *(
-            "t",
-            "ts",
-            "time",
-            "timestamp",
-            "datetime",
-            "epoch",
-            "elapsed",
-            "sample",
-            "step",
-            "frame",
-        ),
-        *("s", "ms", "sec", "second", "seconds", "minutes", "hours", "days", "years", "yr"),
-    }
-)
 _TOO_ORDERLY = 8  # rows; a signal seldom rises this often in a row by chance
+_RANGES = {"year": (1, 9999), "quarter": (1, 4), "month": (1, 12), "day": (1, 31)}
+_RANGES |= {"doy": (1, 366), "hour": (0, 24), "minute": (0, 59), "second": (0, 60)}
 
 
-def time_columns(table: Table, time: Any, signals: list[int]) -> list[int]:
-    """The columns that hold time; `signals` are known not to."""
-    if time is None:
-        return []
+class Clock(NamedTuple):
+    columns: list[int]  # that make the index
+    spare: list[int]  # that tell the time too
+
+
+def find_clock(table: Table, time: Any, signals: list[int]) -> Clock:
+    """`signals` are known not to hold time. The table must have no empty rows."""
+    if time is None or (time == "auto" and table.width == 1):
+        return Clock([], [])
     if time != "auto":
-        return [table.find(time, "time")]
-    width = table.cells.shape[1]
-    found = (
-        [c for c in range(width) if c not in signals and _is_time(table, c)] if width > 1 else []
-    )
-    if found or width == 1 or 0 in signals or table.holds_text(0) or len(table.cells) < 3:
-        return found
+        return Clock([table.find(time, "time")], [])
+    free = [c for c in range(table.width) if c not in signals]
+    texts = [c for c in free if table.holds_text(c)]
+    stamps = [c for c in texts if table.holds_dates(c) or dates.formats_of(_first(table, c))]
+    clocks = [c for c in texts if c not in stamps and dates.is_clock(_first(table, c))]
+    parts = _calendar_parts(table, free)
+    named = [c for c in free if _is_named_time(table, c)]
+    if not stamps:
+        stamps = [c for c in named if c not in texts and _is_packed_date(table, c)]
+    if stamps:
+        hours = [parts[name] for name in ("hour", "minute") if name in parts]
+        columns = stamps[:1] + ([] if _has_time_of_day(table, stamps[0]) else clocks[:1] or hours)
+    elif "year" in parts and len(parts) > 1:
+        columns = list(parts.values()) + clocks[:1]
+    else:
+        usable = [c for c in named if c in texts or _direction(table, c)]
+        columns = (clocks or usable or named or _rising_first(table, free))[:1]
+    return Clock(columns, sorted({*stamps, *clocks, *parts.values(), *named} - set(columns)))
+
+
+def read_index(table: Table, columns: list[int], dayfirst: Any, date_format: Any) -> pd.Index:
+    """An index of numbers, of dates, or of the cells as they are."""
+    for column in columns:
+        if not (filled := table.filled(column)).all():
+            raise FileError(f"line {table.lines[filled.argmin()]} has no time")
+    name = " ".join(map(table.name, columns)).strip() or "time"
+    first, parts = columns[0], _calendar_parts(table, columns) if len(columns) > 1 else {}
+    numbers = {part: _part(table, column) for part, column in parts.items()}
+    if "year" in parts:
+        index = dates.from_parts(numbers)
+        if index.hasnans:
+            raise FileError(f"line {table.lines[index.isna().argmax()]}: {name} make no date")
+    elif table.holds_dates(first):
+        index = table.others[first]
+    elif table.holds_text(first) or date_format or _is_packed_date(table, first):
+        cells = pd.Index(table.text(first), dtype=object).str.strip()
+        index = dates.to_dates(cells, table.lines, dayfirst, date_format)
+    else:
+        values = table.numbers([first])[:, 0]
+        whole = np.all(values % 1 == 0) and np.abs(values).max() < 2**53
+        index = pd.Index(values.astype(np.int64) if whole else values)
+    if index.dtype.kind == "M" and len(columns) > 1:
+        index = index + _time_of_day(table, columns[-1], {} if "year" in parts else numbers)
+    return index.rename(name)
+
+
+def _time_of_day(table: Table, column: int, numbers: dict[str, np.ndarray]) -> Any:
+    if not (table.holds_text(column) and dates.is_clock(_first(table, column))):
+        minutes = 60 * numbers.get("hour", 0) + numbers.get("minute", 0)
+        return pd.to_timedelta(minutes, unit="min")
+    cells = "2000-01-01 " + pd.Index(table.text(column), dtype=object).str.strip()
+    late = cells.str.contains(" 24:00")
+    found = dates.to_dates(cells.str.replace(" 24:", " 00:"), table.lines, None, None)
+    return found.tz_localize(None) - pd.Timestamp(2000, 1, 1) + pd.to_timedelta(late * 1, unit="D")
+
+
+def _first(table: Table, column: int) -> str:
+    return table.others[column][table.filled(column).argmax()]
+
+
+def _has_time_of_day(table: Table, column: int) -> bool:
+    if table.holds_dates(column):
+        return not table.others[column].dropna().is_normalized
+    return column in table.others and dates.has_clock(_first(table, column))
+
+
+def _calendar_parts(table: Table, columns: list[int]) -> dict[str, int]:
+    parts: dict[str, int] = {}
+    for column in columns:
+        part = names.CALENDAR.get(table.name(column).lower())
+        if part == "month" and "hour" in parts:  # "mm" after "hh"
+            part = "minute"
+        if part is None or part in parts or table.holds_dates(column):
+            continue
+        values = _part(table, column)
+        values = values[~np.isnan(values)]
+        low, high = _RANGES[part]
+        whole = part == "second" or np.all(values % 1 == 0)
+        if len(values) and whole and low <= values.min() and values.max() <= high:
+            parts[part] = column
+    # A short name like "mm" or "hr" is a part of the calendar only beside the coarser ones.
+    sure = "year" in parts or {"month", "day"} <= set(parts)
+    return {part: c for part, c in parts.items() if sure or table.name(c).lower() == part}
+
+
+def _part(table: Table, column: int) -> np.ndarray:
+    if not table.holds_text(column):
+        return table.numbers([column])[:, 0]
+    numbers = {name: k for k, name in enumerate(names.MONTHS, 1)}
+    numbers |= {f"q{k}": k for k in range(1, 5)}
+    return np.array([numbers.get(cell.strip().lower()[:3], -1.0) for cell in table.text(column)])
+
+
+def _is_packed_date(table: Table, column: int) -> bool:
+    """Whether it is called a date and holds numbers like 20240301."""
+    values = table.values[:, column]
+    if not (names.key_word(table.name(column)) in names.CLOCKS and 1e7 < values[0] < 3e13):
+        return False
+    forms = dates.formats_of(f"{values[0]:.0f}")
+    cells = pd.Index(table.text(column), dtype=object)
+    return any(pd.to_datetime(cells, format=f, errors="coerce").notna().all() for f in forms)
+
+
+def _is_named_time(table: Table, column: int) -> bool:
+    name = table.name(column)
+    word = names.key_word(name)
+    if word not in names.TIMES or (word == "t" and "t" not in name[:1]):  # "T" is a temperature
+        return False
+    if table.holds_text(column) or (word in names.CLOCKS and (column == 0 or word == name.lower())):
+        return True
+    rises = _direction(table, column)
+    return name.lower() == "year" or rises > 0 or (rises < 0 and len(word) > 2)
+
+
+def _direction(table: Table, column: int) -> int:
+    """1 if it never falls, -1 if it never rises; else 0."""
+    steps = np.diff(table.numbers([column])[:, 0])
+    return int(np.all(steps >= 0)) - int(np.all(steps <= 0))
+
+
+def _rising_first(table: Table, free: list[int]) -> list[int]:
+    if free[:1] != [0] or table.holds_text(0) or len(table.lines) < 3:
+        return []
     steps = np.diff(table.numbers([0])[:, 0])
+    if table.names and names.is_named(table.name(0), names.COUNTERS):
+        return [0] if (steps > 0).all() else []
     if not ((steps > 0).all() or (steps < 0).all()):
         return []
     if np.ptp(steps) <= 0.02 * np.abs(steps).min() and steps[0] > 0:
         return [0]
-    if len(table.cells) < _TOO_ORDERLY:
+    if len(table.lines) < _TOO_ORDERLY:
         return []
     raise FileError(
         f"column {table.title(0)} only {'rises' if steps[0] > 0 else 'falls'}, so it may be time "
         "or a signal; set time to that column, or to none"
     )
-
-
-def _is_time(table: Table, column: int) -> bool:
-    name = table.names[column] if table.names else None
-    if table.holds_text(column):
-        first = table.cells[0, column].strip()
-        return (
-            (name is not None and key_word(name) in _TIME_WORDS)
-            or ":" in first
-            or bool(_formats(first))
-        )
-    if name is None or key_word(name) not in _TIME_WORDS or (not key_word(name) and column):
-        return False
-    if name.lower() in _CALENDAR_WORDS:
-        return True
-    steps = np.diff(table.numbers([column])[:, 0])
-    # A "t" may be a temperature; only time keeps one direction.
-    sure = key_word(name) in ("time", "timestamp") and column == 0
-    return sure or bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
-
-
-def read_times(table: Table, columns: list[int], dayfirst: bool | None) -> pd.Index:
-    """An index of numbers, of dates, or of the cells as they are."""
-    named = [
-        c for c in columns if not table.names or key_word(table.names[c]) not in ROW_NUMBER_NAMES
-    ]
-    columns = named or columns
-    texts = [c for c in columns if table.holds_text(c)]
-    if not texts:
-        values = table.numbers(columns)
-        if np.isnan(values).any():
-            raise FileError(
-                f"line {table.lines[np.isnan(values).any(axis=1).argmax()]} has no time"
-            )
-        whole = np.all(values == np.round(values)) and np.abs(values).max() < 2**53
-        for column, times in zip(
-            columns, (values.astype(np.int64) if whole else values).T, strict=True
-        ):
-            if len(columns) == 1 or np.all(np.diff(times) > 0):
-                return pd.Index(times, name=table.names[column] if table.names else "time")
-    columns = texts if len(texts) and not all(_is_calendar(table, c) for c in columns) else columns
-    name = " ".join(table.names[c] for c in columns) if table.names else "time"
-    parts = [map(str.strip, table.cells[:, c].tolist()) for c in columns]
-    cells = pd.Index(list(map(" ".join, zip(*parts, strict=True))), name=name)
-    return _dates(table, cells, dayfirst) if texts else cells
-
-
-def _is_calendar(table: Table, column: int) -> bool:
-    return table.names is not None and table.names[column].lower() in _CALENDAR_WORDS
-
-
-def _formats(cell: str) -> list[str]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the very doubt that trying both orders settles
-        guesses = [guess_datetime_format(cell, dayfirst=order) for order in (False, True)]
-    # No one writes year, day, month.
-    return [
-        g
-        for g in dict.fromkeys(guesses)
-        if g and not (g.startswith("%Y") and 0 < g.find("%d") < g.find("%m"))
-    ]
-
-
-def _dates(table: Table, cells: pd.Index, dayfirst: bool | None) -> pd.Index:
-    formats = _formats(cells[0])
-    if len(formats) == 2 and (dayfirst is not None or formats[1].startswith("%d.")):
-        formats = [formats[dayfirst is not False]]
-    if formats and formats[0].startswith("%Y-%m"):
-        formats = ["ISO8601"]  # whose seconds and their fractions may come and go
-    zoned = any("%z" in guess for guess in _formats(cells[0]))
-    readings = [pd.to_datetime(cells, format=f, errors="coerce", utc=zoned) for f in formats]
-    complete = [dates for dates in readings if not dates.hasnans]
-    if readings and not complete:
-        failed = min((dates.isna() for dates in readings), key=np.sum)
-        if failed.mean() < 0.5:
-            row = int(failed.argmax())
-            raise FileError(
-                f"line {table.lines[row]}: {cells[row]!r} is not a date like {cells[0]!r}"
-            )
-    ordered = [
-        d for d in complete if d.is_monotonic_increasing or d.is_monotonic_decreasing
-    ] or complete
-    if len(ordered) == 2 and not ordered[0].equals(ordered[1]):
-        row = int((ordered[0] != ordered[1]).argmax())
-        raise FileError(
-            f"line {table.lines[row]}: {cells[row]!r} may be day or month first; set dayfirst"
-        )
-    return ordered[0] if ordered else cells

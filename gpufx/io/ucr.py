@@ -2,14 +2,17 @@
 
 import re
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from gpufx._config import setting
-from gpufx.io.dataset import parse_dataset, read_dataset
-from gpufx.io.text import FileError, FilePath, naming
+from gpufx.io.dataset import parse_cases, read_dataset
+from gpufx.io.text import FileError, FilePath, decode, naming
+from gpufx.io.zenodo import RECORDS
 
 ARCHIVE_URL = "https://timeseriesclassification.com/aeon-toolkit/{name}.zip"
+ZENODO_URL = "https://zenodo.org/records/{record}/files/{file}"
 _PARTS = ("TRAIN", "TEST")
 _SUFFIXES = (".ts", ".tsv", ".txt", ".arff", ".csv", "")
 
@@ -19,7 +22,7 @@ def fetch_ucr(
     folder: FilePath | None = None,
     *,
     cache: FilePath | None = None,
-    url: str = ARCHIVE_URL,
+    url: str | None = None,
 ) -> tuple[Any, Any, Any, Any]:
     """One set's default split, as ``X_train, y_train, X_test, y_test``.
 
@@ -32,8 +35,9 @@ def fetch_ucr(
         folder. Nothing is downloaded then.
     cache : path, optional
         Where downloads are kept; by default the user's cache folder.
-    url : str
-        The address of the zip file, with ``{name}`` in it.
+    url : str, optional
+        The address of a zip file, with ``{name}`` in it. By default the set's record on Zenodo
+        is tried, and then the archive's own site.
 
     Examples
     --------
@@ -46,12 +50,31 @@ def fetch_ucr(
         raise ValueError(f"name must be a data set's name such as 'GunPoint', got {name!r}")
     if folder is not None:
         train, test = (read_dataset(_local_file(Path(folder), name, part)) for part in _PARTS)
-    else:
-        path = _download(name, cache, url.format(name=name))
-        with naming(path), zipfile.ZipFile(path) as archive:
-            texts = (archive.read(member).decode("utf-8-sig") for member in _members(archive, name))
-            train, test = map(parse_dataset, texts)
-    return *train, *test
+        return *train, *test
+    import pooch
+
+    place, failure = Path(pooch.os_cache("gpufx") if cache is None else cache), ""
+    if url is None and name in RECORDS and not (place / f"{name}.zip").exists():
+        try:
+            return _from_zenodo(name, place)
+        except OSError as error:
+            failure = f"{error}; and "
+    try:
+        path = _download(f"{name}.zip", place, (url or ARCHIVE_URL).format(name=name), _unpack)
+    except OSError as error:
+        raise OSError(f"{failure}{error}") from error
+    with naming(path):
+        return _unpack(path, f"{name}.zip")
+
+
+def _from_zenodo(name: str, place: Path) -> tuple[Any, Any, Any, Any]:
+    files = (f"{name}_{part}.ts" for part in _PARTS)
+    urls = {file: ZENODO_URL.format(record=RECORDS[name], file=file) for file in files}
+    paths = [
+        _download(file, place, url, lambda path, _: read_dataset(path))
+        for file, url in urls.items()
+    ]
+    return *read_dataset(paths[0]), *read_dataset(paths[1])
 
 
 def _local_file(folder: Path, name: str, part: str) -> Path:
@@ -63,27 +86,25 @@ def _local_file(folder: Path, name: str, part: str) -> Path:
     raise FileNotFoundError(f"no {name}_{part} file in {folder / name} or {folder}")
 
 
-def _members(archive: zipfile.ZipFile, name: str) -> list[str]:
-    held = {Path(member).name: member for member in archive.namelist()}
-    try:
-        return [held[f"{name}_{part}.ts"] for part in _PARTS]
-    except KeyError as error:
-        raise FileError(f"it holds no {error}") from None
+def _unpack(path: str, file: str) -> tuple[Any, Any, Any, Any]:
+    with zipfile.ZipFile(path) as archive:
+        held = {Path(member).name: member for member in archive.namelist()}
+        wanted = [f"{Path(file).stem}_{part}.ts" for part in _PARTS]
+        if absent := [member for member in wanted if member not in held]:
+            raise FileError(f"it holds no {absent[0]!r}")
+        train, test = (parse_cases(decode(archive.read(held[member]))) for member in wanted)
+    return train.X, train.y, test.X, test.y
 
 
-def _download(name: str, cache: FilePath | None, url: str) -> str:
+def _download(file: str, place: Path, url: str, check: Callable[[str, str], Any]) -> str:
     import pooch
 
     def download_whole(url: str, target: str, owner: Any) -> None:
-        # No checksums are published, so a file must open before it enters the cache.
+        # With no checksum at hand, a file must open before it enters the cache.
         try:
             pooch.HTTPDownloader(progressbar=bool(setting("progress")))(url, target, owner)
-            with zipfile.ZipFile(target) as archive:
-                if archive.testzip() is not None:
-                    raise zipfile.BadZipFile("a checksum is wrong")
-                _members(archive, name)
-        except (OSError, zipfile.BadZipFile, FileError) as error:
-            raise OSError(f"could not download {name} from {url}: {error}") from error
+            check(target, file)
+        except (OSError, zipfile.BadZipFile, ValueError) as error:
+            raise OSError(f"could not download {file} from {url}: {error}") from error
 
-    folder = pooch.os_cache("gpufx") if cache is None else cache
-    return pooch.retrieve(url, None, f"{name}.zip", folder, downloader=download_whole)
+    return pooch.retrieve(url, None, file, place, downloader=download_whole)

@@ -1,0 +1,101 @@
+"""The Zenodo record of each set in the archives' "tsml" community, as aeon 1.7 lists them."""
+
+_LISTED = """
+ACSF1:11184893 AconityMINIPrinterLarge:24305012 AconityMINIPrinterSmall:24304987
+AcousticContaminationMadrid:11235178 Adiac:11179788 AllGestureWiimoteX:11185036
+AllGestureWiimoteY:11185107 AllGestureWiimoteZ:11185136 AluminiumConcentration:11235367
+Alzheimers:15500801 AppliancesEnergy:18484626 AppliancesEnergy_disc:18497240 ArrowHead:11185163
+ArticularyWordRecognition:11204924 AsphaltObstaclesCoordinates:18497270 AsphaltObstaclesUni:11217990
+AsphaltPavementTypeCoordinates:18497280 AsphaltPavementTypeUni:11217994
+AsphaltRegularityCoordinates:18497298 AsphaltRegularityUni:11217996 AtrialFibrillation:11206175
+AustraliaRainfall:18484479 AustraliaRainfall_disc:18497322 AutomotiveRoadTrials:18497336
+BIDMC32HR:18485047 BIDMC32HR_disc:18497352 BIDMC32RR:18485020 BIDMC32RR_disc:18497425
+BIDMC32SpO2:18484650 BIDMC32SpO2_disc:18497447 BME:11185291 BarCrawl6min:11235391
+BasicMotions:11206179 Beef:11185190 BeetleFly:11185218 BeijingIntAirportPM25Quality:11235409
+BeijingPM10Quality:18485104 BeijingPM10Quality_disc:18497561 BeijingPM25Quality:18484804
+BeijingPM25Quality_disc:18498242 BenzeneConcentration:21871727 BenzeneConcentration_disc:23060100
+BinanceCoinSentiment:11235432 BirdChicken:11185259 BitcoinSentiment:11235440 Blink:18735667
+BoneIntensitiesAgeGroup:18498586 BoneProbAgeGroup:18498595 BoronConcentration:11235446
+ButtonPress:15522930 CBF:11186181 CalciumConcentration:11235454 Car:11185322
+CardanoSentiment:11235463 CharacterTrajectories:18723007 ChilledWaterPredictor:11235475
+Chinatown:11186207 ChlorineConcentration:11186229 CinCECGTorso:11186247 Coffee:11186266
+Colposcopy:11217999 Computers:11186293 CopperConcentration:11235478 CounterMovementJump:18498603
+Covid19Andalusia:11235484 Covid3Month:18484843 Covid3Month_disc:11218003 Cricket:11206185
+CricketX:11186304 CricketY:11186320 CricketZ:11186333 Crop:11186344 CrowdSourced:18498611
+DREAMERA:18498618 DREAMERV:18498620 DailyOilGasPrices:11235494 DailyTemperatureLatitude:11235506
+DhakaHourlyAirQuality:11235519 DiatomSizeReduction:11186365 DistalPhalanxOutlineAgeGroup:11186386
+DistalPhalanxOutlineCorrect:11186597 DistalPhalanxTW:11186610 DodgerLoopDay:11186618
+DodgerLoopGame:11186628 DodgerLoopWeekend:11186647 DuckDuckGeese:11206189 ECG200:11186675
+ECG5000:11186692 ECGFiveDays:11186702 EOGHorizontalSignal:11190930 EOGVerticalSignal:11190951
+ERing:11206210 Earthquakes:11186659 EigenWorms:11206196 ElectricDeviceDetection:11218007
+ElectricDevices:11190880 ElectricMotorTemperature:11235562 ElectricityPredictor:11235530
+EmoPain:18499143 Epilepsy:11206204 EpilepticSeizures:18956117 EthanolConcentration:11206212
+EthanolLevel:11190985 EthereumSentiment:11235577 EyesOpenShut:18496872 FaceAll:11191011
+FaceDetection:11206216 FaceFour:11191042 FacesUCR:11191065 FeedbackButton:18957700
+FeetHands:15495750 FiftyWords:11191097 FingerMovements:11206220 Fish:11191141
+FloodModeling1:18484910 FloodModeling1_disc:11218009 FloodModeling2:18484871
+FloodModeling2_disc:11218011 FloodModeling3:18484859 FloodModeling3_disc:11218013 FordA:11191164
+FordB:11191172 FordChallenge:18499147 FreezerRegularTrain:11191184 FreezerSmallTrain:11191211
+Fungi:11191230 GasSensorArrayAcetone:11235589 GasSensorArrayEthanol:11235596
+GestureMidAirD1:11197478 GestureMidAirD2:11197490 GestureMidAirD3:11197504 GesturePebbleZ1:11197515
+GesturePebbleZ2:11197520 GunPoint:11191244 GunPointAgeSpan:11194425
+GunPointMaleVersusFemale:11194429 GunPointOldVersusYoung:11194437 Ham:11197526
+HandMovementDirection:11206224 HandOutlines:11197528 Handwriting:11206227 Haptics:11197538
+Heartbeat:11206229 Herring:11197540 HotwaterPredictor:11236611 HouseTwenty:11197555
+HouseholdPowerConsumption1:18484579 HouseholdPowerConsumption1_disc:18499150
+HouseholdPowerConsumption2:18484955 HouseholdPowerConsumption2_disc:18499156 IEEEPPG:18484606
+IEEEPPG_disc:18499163 IRDS-EFL:18510498 IRDS-EFR:18510501 IRDS-SAL:18510505 IRDS-SAR:18510507
+IRDS-SFE:18510509 IRDS-SFL:18510515 IRDS-SFR:18510518 IRDS-STL:18510520 IRDS-STR:18510522
+ImaginedFeetHands:15493041 ImaginedOpenCloseFist:15493010 InlineSkate:11197575 InnerSpeech:15425020
+InsectEPGRegularTrain:11197587 InsectEPGSmallTrain:11197608 InsectWingbeat:21871184
+InsectWingbeatSound:11197635 IronConcentration:11236615 ItalyPowerDemand:11197656
+JapaneseVowels:18735628 KERAAL-CTK:18510796 KERAAL-CTK-MC:18510800 KERAAL-ELK:18510806
+KERAAL-ELK-MC:18510811 KERAAL-RTK:18510813 KERAAL-RTK-MC:18510817 KIMORE-LA-C:18510879
+KIMORE-LT-C:18510884 KIMORE-PR-C:18510887 KIMORE-Sq-C:18510889 KIMORE-TR-C:18510893
+KINECAL-3WFV:18510895 KINECAL-GGFV:18510901 KINECAL-QSEC:18510903 KINECAL-QSEO:18510905
+KeplerLightCurves:11218015 LPGasMonitoringHomeActivity:11236623 LSST:11206243
+LargeKitchenAppliances:11197689 LenDB:18499169 Libras:11206239 Lightning2:11197697
+Lightning7:11197706 LiveFuelMoistureContent:18484619 LiveFuelMoistureContent_disc:18497210
+Locust2022:18499215 LongIntervalTask:15427724 LowCost:15523038 MadridPM10Quality:11236664
+MagnesiumConcentration:11236668 Mallat:11197731 ManganeseConcentration:11236670
+MatchingPennies:15523058 Meat:11197742 MedicalImages:11197752 MelbournePedestrian:11197762
+MethaneMonitoringHomeActivity:11236678 MetroInterstateTrafficVolume:11236686
+MiddlePhalanxOutlineAgeGroup:11197771 MiddlePhalanxOutlineCorrect:11197782 MiddlePhalanxTW:11197799
+MindReading:15523138 MixedShapesRegularTrain:11197803 MixedShapesSmallTrain:11197811
+MoteStrain:11197817 MotionSenseHAR:18499225 MotorImagery:11206246 NATOPS:11206248
+NaturalGasPricesSentiment:11236690 NewsHeadlineSentiment:18485036
+NewsHeadlineSentiment_disc:18499242 NewsTitleSentiment:18484638 NewsTitleSentiment_disc:18499244
+NonInvasiveFetalECGThorax1:11197821 NonInvasiveFetalECGThorax2:11197831 OSULeaf:11197848
+OccupancyDetectionLight:11236697 OliveOil:11197843 OpenCloseFist:15492985 Opportunity:18499292
+PAMAP2:18499363 PEMS-SF:11206252 PLAID:11197936 PPGDalia:18485135 PPGDalia_disc:24354112
+ParkingBirmingham:11236708 PenDigits:11206259 PhalangesOutlinesCorrect:11197875
+PhoneHeartbeatSound:11218017 Phoneme:11197891 PhonemeSpectra:11206261
+PhosphorusConcentration:11236716 PhotoStimulation:15500781 PickupGestureWiimoteZ:11197898
+PigAirwayPressure:11197911 PigArtPressure:11197920 PigCVP:11197924 Plane:11197940
+PotassiumConcentration:11236720 PowerCons:11197948 PrecipitationAndalusia:11236733
+PronouncedSpeech:15392755 ProximalPhalanxOutlineAgeGroup:11197960
+ProximalPhalanxOutlineCorrect:11197968 ProximalPhalanxTW:11197973 RacketSports:11206263
+RefrigerationDevices:11197996 Rock:11198001 S2Agri-10pc-17:18499796 S2Agri-10pc-34:18499800
+S2Agri-17:18505001 S2Agri-34:18504996 SPHERE-WUS:18510936 STEW:18500110 ScreenType:11198182
+SelfRegulationSCP1:11206265 SelfRegulationSCP2:11206269 SemgHandGenderCh2:11198193
+SemgHandMovementCh2:11198197 SemgHandSubjectCh2:11198203 ShakeGestureWiimoteZ:11198219
+ShapeletSim:11198235 ShapesAll:11198237 SharePriceIncrease:11218021 ShortIntervalTask:15491177
+SierraNevadaMountainsSnow:11236739 SitStand:15500726 Skoda:18500184 Sleep:15526565
+SmallKitchenAppliances:11198251 SmoothSubspace:11198271 SodiumConcentration:11236749
+SolarRadiationAndalusia:11236753 SongFamiliarity:15496080 SonyAIBORobotSurface1:11198277
+SonyAIBORobotSurface2:11198290 SpokenArabicDigits:18734026 StandWalkJump:11206278
+StarLightCurves:11198308 SteamPredictor:11236757 Strawberry:11198313 SulphurConcentration:11236761
+SwedishLeaf:11198315 Symbols:11198322 SyntheticControl:11198330 TactileTextureRecognition:18500187
+TetuanEnergyConsumption:18734328 Tiselac:18500191 ToeSegmentation1:11198338
+ToeSegmentation2:11198342 Tools:11218023 Trace:11198344 TwoLeadECG:11198352 TwoPatterns:11198356
+UCDHE-MP:18510938 UCDHE-MP-MC:18510940 UCDHE-Rowing:18510942 UCDHE-Rowing-MC:18510948
+UCIActivity:18500267 UIPRMD-DS-C:18511325 UIPRMD-HS-C:18511341 UIPRMD-IL-C:18511343
+UIPRMD-SASLR-C:18511347 UIPRMD-SL-C:18511349 UIPRMD-SSA-C:18511351 UIPRMD-SSE-C:18511355
+UIPRMD-SSIER-C:18511357 UIPRMD-SSS-C:18511361 UIPRMD-STS-C:18511363 UMD:11198362
+USCActivity:18500265 UWaveGestureLibrary:11206282 UWaveGestureLibraryAll:11198366
+UWaveGestureLibraryX:11198374 UWaveGestureLibraryY:11198382 UWaveGestureLibraryZ:11198384
+VentilatorPressure:11236769 VisualSpeech:15366803 WISDM:18500261 WISDM2:18500263 Wafer:11198387
+WaveDataTension:11236774 WindTurbinePower:11236780 Wine:11198391 WordSynonyms:11198396
+Worms:11198402 WormsTwoClass:11198406 Yoga:11198408 ZincConcentration:11236784
+"""
+RECORDS = dict(entry.split(":") for entry in _LISTED.split())
