@@ -165,7 +165,31 @@ def quietly(call):
         return call()
 
 
+def partial_coherence():
+    for n in 256, 16_384:
+        y, x, given = np.diff(walks(3, n + 1))
+        yield Job(
+            f"`partial_coherence`, {n:,} points",
+            partial(gpufx.partial_coherence, y + given, x + given, given),
+            lambda c: np.median(c.coherence[:24]) < 0.6,
+            "three `coherence` calls",
+            partial(gpufx.coherence, [y, y, x], [x, given, given]),
+        )
+
+
+def long_recording():
+    x = np.sin(np.arange(3_600_000, dtype=np.float32) % 20 * np.float32(np.pi / 10))
+    yield Job(
+        "`cwt`, float32, an hour at 1 kHz, power in steps of 100",
+        partial(gpufx.cwt, x, fs=1000, output="power", step=100),
+        lambda w: abs(w.frequencies[w.global_power.argmax()] - 50) < 3,
+        "",
+    )
+
+
 JOBS = [
+    partial_coherence,
+    long_recording,
     phase_variance,
     scale_search,
     cwt_beside_ssqueezepy,

@@ -39,6 +39,7 @@ def saved(tmp_path):
         "sep=;\n" + EUROPEAN.replace("1200,25", "1.200,25"),
         "River report, March\n\nRate,100\n" + CLEAN,
         "River report,,\n" + CLEAN.replace("flow\n", "flow\n,[C],[l/s]\n"),
+        CLEAN.replace("flow\n", "flow\n,-,-\n"),
         "# made by a logger\n# " + CLEAN,
         CLEAN.replace("2024-03-11", "11/03/2024")
         .replace("2024-03-12", "12/03/2024")

@@ -36,6 +36,16 @@ def test_a_stored_segmentation_opens_whole():
         assert s.error_curve == pytest.approx(curve, rel=1e-4)
 
 
+def test_stored_wavelet_results_open_whole():
+    stored = pickle.loads(lzma.decompress((FOLDER / "wavelets-0.1.0.pickle.xz").read_bytes()))
+    for result, phase, level in stored:
+        assert result.phase == pytest.approx(phase) and result.significance() == pytest.approx(
+            level
+        )
+        assert result.to_xarray()["phase"].shape == phase.shape
+    assert gpufx.icwt(stored[0][0]).var() == pytest.approx(stored[0][0].variance)
+
+
 def record(model, length):
     X, y = gpufx.datasets.make_cylinder_bell_funnel(8, length, random_state=0)
     return model.fit(X[:6], y[:6]), X[6:], answer(model, X[6:])

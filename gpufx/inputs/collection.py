@@ -1,5 +1,6 @@
 """Collections of series that may differ in length."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,7 +98,9 @@ class Collection:
     def _blank(self, n: int, how: str) -> np.ndarray:
         shape = len(self.lengths), self.channels, n
         what = f"a collection of {shape[0]:,} series {how} to {n:,} samples"
-        require_host_memory(16 * np.prod(shape), what, "shorten the longest series, or pass fewer")
+        require_host_memory(
+            16 * math.prod(shape), what, "shorten the longest series, or pass fewer"
+        )
         return np.zeros(shape)
 
 
@@ -108,6 +111,8 @@ def as_collection(X: Any, name: str = "X", axis: int | str | None = None) -> Col
     if not is_list_of_cases(X):
         return Collection.of(_as_one_array(X, name, axis))
     cases = [_as_case(x, f"{name}[{i}]", axis) for i, x in enumerate(X)]
+    if all(case.shape[1:] == (1,) for case in cases):  # (time, 1), as Keras lays a case out
+        cases = [case.T for case in cases]
     for index, case in enumerate(cases):
         if case.ndim > 2 or len(case) != len(cases[0]) or not case.size:
             raise ValueError(
@@ -153,7 +158,6 @@ def _as_case(x: Any, name: str, axis: int | str | None) -> np.ndarray:
     """(channels, time). A frame here is one case, and so has a channel in each column."""
     x, layout, _ = unlabelled(x, axis, name=name)
     case = np.moveaxis(to_host(as_real_array(x, name)), layout.axis, -1)
-    case = case[:, 0] if case.ndim == 2 and case.shape[1] == 1 else case
     return np.atleast_2d(case).astype(np.float64, copy=False)
 
 

@@ -5,7 +5,7 @@ DataArray's time is the dimension called so. `axis` overrides all of these.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -94,8 +94,8 @@ def take_apart(
     X, layout, index = unlabelled(X, axis, name=name)
     values = as_series(X, name, keep_float32=keep_float32, gaps=gaps, axis=layout.axis)
     if joint or layout.axis != -1:
-        settled = {"axis": check_axis(layout.axis, values.ndim), "joint": joint and values.ndim > 1}
-        layout = Layout(**vars(layout) | settled)
+        joint = joint and values.ndim > 1
+        layout = replace(layout, axis=check_axis(layout.axis, values.ndim), joint=joint)
     *leading, n = values.shape
     if n == 1 and leading and leading[-1] > 1:
         raise ValueError(

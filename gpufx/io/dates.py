@@ -66,8 +66,8 @@ def _directive(found: re.Match[str]) -> str:
     for names, code in (MONTHS, "%b"), (_DAYS, "%a"):
         if token in names:
             return code
-    for names, code in (calendar.month_name, "%B"), (calendar.day_name, "%A"):
-        if token.title() in names:
+    for spelled, code in (calendar.month_name, "%B"), (calendar.day_name, "%A"):
+        if token.title() in spelled:
             return code
     return found[0].replace("%", "%%")
 
@@ -134,7 +134,7 @@ def _variants(form: str) -> list[str]:
 
 def _turns(dates: pd.DatetimeIndex) -> int:
     steps = np.diff(dates.asi8)
-    return min(np.count_nonzero(steps < 0), np.count_nonzero(steps > 0))
+    return int(min(np.sum(steps < 0), np.sum(steps > 0)))
 
 
 def _span(dates: pd.DatetimeIndex) -> pd.Timedelta:

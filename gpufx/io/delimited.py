@@ -59,13 +59,13 @@ def parse_table(text: str, sep: str | None, decimal: str | None, header: bool | 
     european = sep == ";"
     decimal = decimal or decimal_mark(sample[: _TAIL if sep == "," else None])
     texts, sep, widths = _regular(lines, texts, sep, '"' in text)
-    first = _split(next(line for line in texts if line.strip(sep)), sep)
+    written = _split(next(line for line in texts if line.strip(sep)), sep)
     most = int(widths.max())
     parsed = _parse(texts, sep, most, body, "text" if european and not decimal else decimal)
     # A name may have no cells under it.
     names, units, first = (
         row and [cell.strip() for cell in row[:most]] + [""] * (most - len(row))
-        for row in (names, found.units, first)
+        for row in (names, found.units, written)
     )
     if found.names and any(map(str.strip, found.names[most:])) and width > 1:
         notes.append(f"no cells lie under {', '.join(map(repr, found.names[most:]))}")
@@ -73,7 +73,7 @@ def parse_table(text: str, sep: str | None, decimal: str | None, header: bool | 
         names[0] = names[0].lstrip("#%")
     table = Table(names, *parsed, lines, widths, units, first, decimal, european, notes)
     # Spreadsheets save the empty columns around a table.
-    empty = np.flatnonzero(np.isnan(table.values[0]))
+    empty = np.flatnonzero(np.isnan(table.values[0])).tolist()
     unused = {c for c in empty if not (table.name(c) or table.filled(c).any())}
     if not names:  # among unnamed samples, an empty column is a missing one
         used = [c for c in range(most) if c not in unused] or [0]
@@ -163,7 +163,7 @@ def _regular(
             raise FileError(f"line {lines[k]} has a quote that does not close on that line")
         widths[k], texts[k] = len(row), texts[k].replace(f'{sep} "', f'{sep}"')
     most = widths.max()
-    for k in np.flatnonzero(widths < most):
+    for k in np.flatnonzero(widths < most).tolist():
         texts[k] += sep * (most - widths[k])
     return texts, sep, widths
 

@@ -40,9 +40,10 @@ def find_header(rows: Iterable[Row], body: list[Row], header: bool | None) -> He
         judged = [(row[c], test) for c, test in tests.items() if test and c < len(row)]
         words = [cell for cell, test in judged if not (test(cell) or is_missing(cell))]
         if not any(test(cell) for cell, test in judged):
-            if not words and any(cell.strip() or row == [""] for cell, _ in judged):
+            dashes = start == len(seen) - 1 > 0 and width > 1 and {*row, ""} == {"-", ""}
+            if not (words or dashes) and any(cell.strip() or row == [""] for cell, _ in judged):
                 break  # a row of missing values
-            start = len(seen) if any(map(is_text, row)) else start
+            start = len(seen) if dashes or any(map(is_text, row)) else start
         elif _numbers_the_columns(row, body, words) and not named(seen[:start], width).names:
             start = len(seen)
         # A setting such as "Rate, 100" is skipped only if a row without values follows.

@@ -62,7 +62,9 @@ def _is_strict(index: pd.Index) -> bool:
 
 
 def _is_unit(text: str) -> bool:
-    return bool(text) and not (text[0].isdigit() and text[-1].isalpha() and "/" not in text)
+    return text not in ("", "-") and not (
+        text[0].isdigit() and text[-1].isalpha() and "/" not in text
+    )
 
 
 def _series_columns(table: Table, columns: list[int], clocks: list[int], index: Any) -> list[int]:

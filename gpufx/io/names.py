@@ -27,7 +27,8 @@ CALENDAR = {
 }
 UNITS = _words(
     "s ms us ns sec second seconds min h m mm cm km ft in v mv volt volts a ma amp ampere n kn pa "
-    "hpa kpa mbar bar psi c k f degc degf deg hz g kg w kw kwh ppm rpm db ts rn avg smp tot max utc yr mo dy hr mn"
+    "hpa kpa mbar bar psi c k f degc degf deg hz g kg w kw kwh ppm rpm db ts rn avg smp tot max "
+    "utc yr mo dy hr mn"
 )
 MONTHS = tuple("jan feb mar apr may jun jul aug sep oct nov dec".split())  # noqa: SIM905
 

@@ -34,7 +34,7 @@ class Table:
         return self.names[column] if self.names else ""
 
     def title(self, column: int) -> str:
-        return repr(self.names[column]) if self.name(column) else str(column)
+        return repr(self.name(column)) if self.name(column) else str(column)
 
     def rows(self, kept: np.ndarray) -> "Table":
         if kept.all():
@@ -46,13 +46,16 @@ class Table:
     def columns(self, kept: list[int]) -> "Table":
         if len(kept) == self.width:
             return self
-        rows = {name: getattr(self, name) for name in ("names", "units", "first_row")}
+        rows: dict[str, Any] = {
+            name: getattr(self, name) for name in ("names", "units", "first_row")
+        }
+        rows = {name: row and [row[c] for c in kept] for name, row in rows.items()}
         return replace(
             self,
             values=self.values[:, kept],
             others={k: self.others[c] for k, c in enumerate(kept) if c in self.others},
             widths=np.searchsorted(kept, self.widths),
-            **{name: row and [row[c] for c in kept] for name, row in rows.items()},
+            **rows,
         )
 
     def filled(self, column: int) -> np.ndarray:

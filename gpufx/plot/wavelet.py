@@ -85,8 +85,8 @@ def _draw_arrows(ax: Axes, drawn: _Map, phase: np.ndarray, wanted: np.ndarray) -
     row, column = np.meshgrid(rows, columns)
     row, column = (index[wanted[row, column]] for index in (row, column))
     if row.size:
-        turn, style = phase[row, column], {"pivot": "middle", "scale": 42, "width": 0.0022}
-        ax.quiver(drawn.x[column], drawn.y[row], np.cos(turn), np.sin(turn), **style)
+        x, y, turn = drawn.x[column], drawn.y[row], phase[row, column]
+        ax.quiver(x, y, np.cos(turn), np.sin(turn), pivot="middle", scale=42, width=0.0022)
 
 
 def _draw_map(

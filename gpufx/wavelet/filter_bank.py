@@ -65,7 +65,7 @@ class FilterBank(NamedTuple):
         """(B, scales, n) from (B, size / 2 + 1) `spectra`, in their precision."""
         xp, chosen = backend.xp, self.scales[scales]
         real = xp.float32 if spectra.dtype == xp.complex64 else xp.float64
-        make = _kept_filters if len(chosen) * self.size <= _KEPT_FILTERS else _filters
+        make: Any = _kept_filters if len(chosen) * self.size <= _KEPT_FILTERS else _filters
         filters = make(backend, self.wavelet, chosen.tobytes(), self.size, real)
         band = spectra[:, 1 : filters.shape[1] + 1]
         found = narrow_band.inverse(backend, band, filters, self.size, self.n)

@@ -1,5 +1,6 @@
 """From the user's series and options to values, a filter bank and the labels of the result."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -100,8 +101,8 @@ def _aligned(names: list[str], parts: list[Any]) -> tuple[list[Array], Layout, A
     if layout.names is None and all(own.name is not None for own in layouts):
         name = " and ".join(str(own.name) for own in layouts[:2])
         name += "".join(f", given {own.name}" for own in layouts[2:])
-        layout = Layout(**vars(layout) | {"name": name})
-    return series, Layout(**vars(layout) | {"attrs": None}), index
+        layout = replace(layout, name=name)
+    return series, replace(layout, attrs=None), index
 
 
 def _common_shape(names: list[str], series: list[Array]) -> tuple[tuple[int, ...], int]:

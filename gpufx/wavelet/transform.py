@@ -86,14 +86,13 @@ def cwt(
         centred, mean = centre(backend, backend.asarray(series))
         found = transform(backend, bank, xp.reshape(centred, (-1, bank.n)), as_power, step)
         found = placement.export(xp.reshape(found, (*leading, *found.shape[1:])))
-        return WaveletTransform(
-            bank,
-            *map(placement.export, (bank.scales, bank.periods, bank.coi(step))),
-            None if as_power else found,
-            *map(placement.export, (mean, *red_noise.moments(centred))),
-            found if as_power else None,
-            _labels=labels._replace(step=step),
-        )
+        arrays = bank.scales, bank.periods, bank.coi(step), mean, *red_noise.moments(centred)
+        scales, periods, coi, mean, variance, lag1 = map(placement.export, arrays)
+    coefficients, power = (None, found) if as_power else (found, None)
+    return WaveletTransform(
+        bank, scales, periods, coi, coefficients, mean, variance, lag1, power,
+        _labels=labels._replace(step=step),
+    )  # fmt: skip
 
 
 def transform(
