@@ -98,9 +98,10 @@ def take_apart(
         layout = replace(layout, axis=check_axis(layout.axis, values.ndim), joint=joint)
     *leading, n = values.shape
     if n == 1 and leading and leading[-1] > 1:
+        other = len(leading) - 1
         raise ValueError(
             f"{name} holds {leading[-1]} series of one sample, as time is its "
-            + ("last axis; pass axis=-2" if layout.axis == -1 else "rows; pass axis=-1")
+            + (f"last axis; pass axis={other}" if layout.axis == -1 else "rows; pass axis=-1")
             + " if time runs along the other"
         )
     if gaps and has_gaps(values):
