@@ -7,7 +7,7 @@ dependencies:
   - python>=3.11
   - cuda-version>=13,<14
   - cupy>=14
-  - cuml
+  - cuml>=26.8
   - pip
   - pip:
       - .

@@ -7,7 +7,6 @@ import numpy as np
 import gpufx
 from bench.harness import best_time, print_row, seconds, walks
 from bench.wavelets import plain_search, plain_variance
-from gpufx.backend import selection
 from gpufx.inputs.arrays import to_host
 from tests.reference import wavelets
 
@@ -94,19 +93,13 @@ def on(backend, call, X):
 
 
 def crossover(call, X):
-    """The fewest series, doubling from 4, from which the GPU wins on host arrays, and the
-    operations that "auto" counts for them."""
-    counted, select = [], selection.select
-    selection.select = lambda array, operations: (
-        counted.append(operations) or select(array, operations)
-    )
-    try:
-        for count in 2 ** np.arange(2, int(np.log2(len(X))) + 1):
-            cpu, gpu = (best_time(partial(on, b, call, X[:count]), 0.2) for b in ("numpy", "cuda"))
-            if gpu < cpu:
-                return f"{count} series, {counted[-1]:.0e} operations"
-    finally:
-        selection.select = select
+    """The fewest series, doubling from 4, from which the GPU wins on host arrays."""
+    for count in 2 ** np.arange(2, int(np.log2(len(X))) + 1):
+        cpu, gpu, auto = (
+            best_time(partial(on, b, call, X[:count]), 0.2) for b in ("numpy", "cuda", "auto")
+        )
+        if gpu < cpu:
+            return f'{count} series, where "auto" takes {auto / gpu:.1f}x as long'
     return "never"
 
 
@@ -136,7 +129,6 @@ def main(xp, synchronize, scale=1.0):
                 crossover(call, X),
             ]
         )
-    print(f'\n"auto" moves host arrays from {selection.GPU_WORTHWHILE_OPERATIONS:.0e} operations.')
 
 
 if __name__ == "__main__":

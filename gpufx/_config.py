@@ -1,6 +1,7 @@
 """Settings: process-wide through `set_config`, for one thread or task through `config_context`."""
 
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,6 +24,7 @@ class Settings(TypedDict, total=False):
 
 _process: Settings = {"n_jobs": None, "memory_limit": None, "client": None, "progress": None}
 _context: ContextVar[Mapping[str, Any]] = ContextVar("gpufx_config", default=MappingProxyType({}))
+_of_main_thread: Mapping[str, Any] = {}
 
 
 def get_config() -> Settings:
@@ -82,10 +84,23 @@ def config_context(**settings: Unpack[Settings]) -> Iterator[None]:
     """
     _check(settings)
     token = _context.set({**_context.get(), **settings})
+    _publish()
     try:
         yield
     finally:
         _context.reset(token)
+        _publish()
+
+
+def main_thread_config() -> Settings:
+    """The settings of the main thread, for a helper thread that works on its behalf."""
+    return cast(Settings, {**get_config(), **_of_main_thread})
+
+
+def _publish() -> None:
+    global _of_main_thread
+    if threading.current_thread() is threading.main_thread():
+        _of_main_thread = _context.get()
 
 
 def _check(settings: Settings) -> None:

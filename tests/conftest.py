@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import gpufx
-from gpufx.backend import cuda
+from gpufx.backend import Work, cuda
 from gpufx.backend.cuda.backend import CudaBackend
 from gpufx.backend.selection import select
 
@@ -54,7 +54,7 @@ def backend(request, monkeypatch):
     if request.param == "cuda" and not has_gpu():
         monkeypatch.setitem(cuda._backends, None, _shared_emulator())
     with gpufx.config_context(backend=request.param):
-        yield select(None, 0)
+        yield select(None, Work())
 
 
 @pytest.fixture(params=["whole", "chunked"])

@@ -37,7 +37,8 @@ def test_cuml_says_how_to_install_it(monkeypatch):
         gpufx.StructureClassifier("cuml").fit(np.eye(4), [0, 1, 0, 1])
 
 
-def test_cuml_is_called_as_documented(backend, monkeypatch):
+@pytest.mark.parametrize("own", [False, True])
+def test_cuml_is_called_as_documented(backend, monkeypatch, own):
     class Forest:  # takes only keywords that cuML 26.10 documents
         __module__ = "cuml.ensemble"
 
@@ -55,6 +56,9 @@ def test_cuml_is_called_as_documented(backend, monkeypatch):
                 10, criterion=split_criterion, random_state=random_state
             )
 
+        def __sklearn_clone__(self):
+            return self
+
         def fit(self, X, y):
             assert (
                 X.dtype == backend.xp.float32 and X.device == backend.device and y.dtype == np.int32
@@ -71,7 +75,12 @@ def test_cuml_is_called_as_documented(backend, monkeypatch):
         sys.modules, "cuml.ensemble", types.SimpleNamespace(RandomForestClassifier=Forest)
     )
     X, y = make_synthetic_control(12, 20, random_state=0)
-    model = gpufx.StructureClassifier("cuml", "straight", 2).fit(X, y)
+    estimator = "cuml"
+    if own:
+        unused = dict.fromkeys(("n_estimators", "max_features", "class_weight", "output_type"))
+        estimator = Forest(split_criterion="gini", random_state=0, **unused)
+    model = gpufx.StructureClassifier(estimator, "straight", 2).fit(X, y)
+    assert model.score(X, y) > 0.8
     assert pickle.loads(pickle.dumps(model)).predict(X).tolist() == model.predict(X).tolist()
 
 

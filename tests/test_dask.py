@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gpufx
-from gpufx.backend import scheduler
+from gpufx.backend import cluster, scheduler
+from gpufx.backend.limits import chunk_size
 from gpufx.backend.selection import cpu_backend
 
 distributed = pytest.importorskip("distributed")
@@ -20,8 +21,8 @@ def client():
         "dashboard_address": None,
     }
     with (
-        distributed.LocalCluster(**options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        distributed.LocalCluster(**options) as local,
+        distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
 
@@ -84,3 +85,32 @@ def test_dask_arrays_are_transformed_lazily(transformer, shape):
     np.testing.assert_allclose(
         lazy.compute(scheduler="threads"), transformer.transform(series), atol=1e-5
     )
+
+
+def test_an_empty_chunk():
+    import dask.array
+
+    transformer = gpufx.FourierFeatures().fit(X)
+    lazy = transformer.transform(dask.array.from_array(X, chunks=((20, 0, 28), 64)))
+    np.testing.assert_allclose(lazy.compute(scheduler="sync"), transformer.transform(X))
+
+
+def test_chunks_suit_the_workers(client, monkeypatch):
+    limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
+    with gpufx.config_context(client=client, backend="numpy"):
+        found = cluster.workers_of(client)
+        assert (found.threads, found.memory) == (2, min(limits.values()))
+        sizes = []
+        for workers in cluster.Workers(2, 2 << 30, 1e12, 8e10), found._replace(memory=16e4):
+            monkeypatch.setitem(cluster._known[client], "numpy", workers)
+            sizes.append(chunk_size(cpu_backend(), 10_000, 1e4, 1e9))
+    assert sizes == [1000, 2] and chunk_size(cpu_backend(), 10_000, 1e4, 1e9) == 4
+
+
+@pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+def test_a_client_does_not_keep_cwt_from_the_gpu(client, backend, monkeypatch):
+    plain, calls = backend.inverse_fft, []
+    monkeypatch.setattr(backend, "inverse_fft", lambda *a, **k: calls.append(1) or plain(*a, **k))
+    with gpufx.config_context(client=client):
+        gpufx.cwt(X[0])
+    assert calls

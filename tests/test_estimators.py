@@ -117,6 +117,21 @@ def test_in_worker_processes(problem):
         assert scores.tolist() == cross_val_score(model, *problem, cv=2).tolist()
 
 
+def test_settings_reach_worker_processes_and_do_not_come_back(problem):
+    from sklearn.model_selection import cross_validate
+
+    def limit(*_):
+        return gpufx.get_config()["memory_limit"] or 0
+
+    model, before = gpufx.NearestNeighborClassifier("euclidean"), gpufx.get_config()
+    how = {"cv": 2, "n_jobs": 2, "scoring": limit, "return_estimator": True}
+    with gpufx.config_context(memory_limit=3e8):
+        assert cross_validate(model, *problem, **how)["test_score"].tolist() == [3e8] * 2
+        assert b"memory_limit" not in pickle.dumps(model)
+    assert gpufx.get_config() == before
+    assert cross_validate(model, *problem, **how)["test_score"].tolist() == [0] * 2
+
+
 def test_a_model_from_the_gpu_opens_without_it(backend, problem, tmp_path):
     X, y = problem
     models = [

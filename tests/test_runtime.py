@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import gpufx
-from gpufx.backend import cuda, scheduler, selection
+from gpufx.backend import cuda, scheduler
 from gpufx.inputs.arrays import to_host
 from tests.conftest import emulated_backend
 from tests.test_inputs import CALLS
@@ -59,12 +59,9 @@ def test_the_environment_sets_the_default_backend(monkeypatch):
     assert gpufx.get_config()["backend"] == "numpy"
 
 
-def test_auto_uses_the_gpu_for_device_arrays_and_large_jobs(monkeypatch):
-    gpu = emulated_backend()
-    monkeypatch.setitem(cuda._backends, None, gpu)
-    with gpufx.config_context(backend="auto"):
-        jobs = (WALKS, 1e3), (WALKS, 1e12), (gpu.asarray(WALKS), 1e3)
-        assert [selection.select(*job).name for job in jobs] == ["numpy", "cuda", "cuda"]
+def test_no_more_threads_than_cores():
+    with gpufx.config_context(n_jobs=10_000):
+        assert scheduler.thread_count() <= os.cpu_count()
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
@@ -93,6 +90,13 @@ def test_jax_arrays_come_back_as_jax_arrays(call):
     result = call(jax.numpy.asarray(X))
     assert isinstance(result, jax.Array)
     np.testing.assert_allclose(result, call(X), rtol=1e-4, atol=1e-4)
+
+
+def test_labels_that_the_inputs_library_would_narrow_come_back_in_numpy(monkeypatch):
+    labels = np.arange(24) % 2 + 2**40
+    model = gpufx.NearestNeighborClassifier("euclidean").fit(WALKS, labels)
+    monkeypatch.setattr("gpufx.classifiers.base.export_like", lambda _, y: y.astype(np.int32))
+    assert np.array_equal(model.predict(WALKS), labels)
 
 
 def test_importing_loads_nothing_heavy():
@@ -140,11 +144,13 @@ def test_callers_on_several_threads_share_one_pool():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_after_fork():
+def test_after_fork(monkeypatch):
+    monkeypatch.setitem(cuda._backends, 7, "started")
     with gpufx.config_context(backend="numpy", n_jobs=2):
         expected = work()
         with multiprocessing.get_context("fork").Pool(2) as pool:
             assert pool.map_async(work, range(2)).get(120) == [expected] * 2
+            assert not pool.apply(cuda.is_started)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
@@ -219,6 +225,25 @@ def test_a_device_out_of_memory_gets_smaller_chunks(monkeypatch):
     with gpufx.config_context(backend="cuda"):
         ends = gpufx.segment(WALKS[:7], 3, "straight").ends
     assert refused[0] == 7 and np.array_equal(ends, gpufx.segment(WALKS[:7], 3, "straight").ends)
+
+
+@pytest.mark.parametrize("call", [CALLS["cwt"], CALLS["coherence"]])
+def test_a_device_out_of_memory_gets_smaller_tiles(monkeypatch, call):
+    gpu = emulated_backend()
+    plain, refused = gpu.inverse_fft, []
+
+    def scarce(spectra, axis=-1):
+        if spectra.size > 1500:
+            refused.append(spectra.size)
+            raise MemoryError
+        return plain(spectra, axis)
+
+    monkeypatch.setattr(gpu, "inverse_fft", scarce)
+    monkeypatch.setitem(cuda._backends, None, gpu)
+    with gpufx.config_context(backend="cuda"):
+        found = call(WALKS[:3])
+    assert refused
+    np.testing.assert_allclose(found, call(WALKS[:3]), atol=1e-9)
 
 
 def test_progress_shows_on_request_only(capsys):

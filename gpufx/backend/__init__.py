@@ -1,6 +1,16 @@
 """The facade: everything above this package is written once, against the array API."""
 
+from gpufx.backend.cost import Work
 from gpufx.backend.protocol import Backend, Band, Spacing
 from gpufx.backend.selection import Placement, describe_backends, export_like, place
 
-__all__ = ["Backend", "Band", "Placement", "Spacing", "describe_backends", "export_like", "place"]
+__all__ = [
+    "Backend",
+    "Band",
+    "Placement",
+    "Spacing",
+    "Work",
+    "describe_backends",
+    "export_like",
+    "place",
+]

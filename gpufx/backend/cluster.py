@@ -4,14 +4,46 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gpufx._config import Settings, config_context, get_config
+from gpufx.backend.cost import Work
 from gpufx.backend.scheduler import cut
 from gpufx.backend.selection import select
 from gpufx.inputs.arrays import is_foreign, to_host
+
+
+class Workers(NamedTuple):
+    """The chunks that suit all of a client's workers."""
+
+    threads: int
+    chunk_bytes: int
+    chunk_operations: float
+    memory: float  # for one task
+
+
+_known: WeakKeyDictionary[Any, dict[str, Workers]] = WeakKeyDictionary()
+
+
+def workers_of(client: Any) -> Workers | None:
+    """None while a cluster has no worker yet."""
+    known, wanted = _known.setdefault(client, {}), get_config()["backend"]
+    if wanted not in known and (answers := client.run(_describe_worker, wanted)):
+        threads, *sizes = zip(*answers.values(), strict=True)
+        known[wanted] = Workers(sum(threads), *map(min, sizes))
+    return known.get(wanted)
+
+
+def _describe_worker(wanted: str, dask_worker: Any) -> Workers:
+    with config_context(backend=wanted, client=None):
+        backend = select(None, Work())
+    threads, memory = dask_worker.state.nthreads, backend.total_memory()
+    if backend.threaded:  # the worker's limit is on the host's memory
+        memory = dask_worker.memory_manager.memory_limit or memory
+    return Workers(threads, backend.chunk_bytes, backend.chunk_operations, memory / threads)
 
 
 def run_on_cluster(
@@ -46,7 +78,7 @@ def in_dask_task() -> AbstractContextManager[None]:
 
 def _run_on_worker(function: Callable[..., Any], rows: Any, settings: Settings, shared: Any) -> Any:
     with config_context(**settings), in_dask_task():
-        backend = select(None, operations=np.inf)
+        backend = select(None, Work())
         with backend.activate():
             result = function(backend, *_convert(backend.asarray, (*rows, *shared)))
             return _convert(to_host, result)

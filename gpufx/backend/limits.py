@@ -1,6 +1,8 @@
 """The limits on memory and work, and the chunk sizes that follow from them."""
 
+from gpufx._config import setting
 from gpufx._limits import limit_within, require_within
+from gpufx.backend.cluster import Workers, workers_of
 from gpufx.backend.protocol import Backend
 from gpufx.backend.scheduler import worker_count
 
@@ -26,17 +28,24 @@ def require_operations(operations: float, what: str, remedy: str) -> None:
 
 def chunk_budget(backend: Backend) -> float:
     """The most bytes for one chunk: those in flight and those waiting share half the limit."""
-    return memory_limit(backend) / (4 * worker_count(backend))
+    budget, remote = memory_limit(backend) / (4 * worker_count(backend)), _remote()
+    return min(budget, remote.memory / 8) if remote else budget
+
+
+def _remote() -> Workers | None:
+    client = setting("client")
+    return None if client is None else workers_of(client)
 
 
 def chunk_size(
     backend: Backend, count: int, item_bytes: float, item_operations: float, multiple: int = 1
 ) -> int:
     """How many of `count` items make a chunk; a `multiple` where memory allows."""
-    workers = worker_count(backend)
-    size = min(backend.chunk_bytes / item_bytes, backend.chunk_operations / item_operations)
+    remote = _remote()
+    workers, suits = (remote.threads, remote) if remote else (worker_count(backend), backend)
+    size = min(suits.chunk_bytes / item_bytes, suits.chunk_operations / item_operations)
     # Sharing out a job pays once each part outlasts the hand-over to a thread.
-    if count * item_operations > workers * backend.chunk_operations / 500:
+    if count * item_operations > workers * suits.chunk_operations / 500:
         size = min(size, -(-count // workers))
     size = max(int(size) // multiple, 1) * multiple
     return max(min(size, int(chunk_budget(backend) / item_bytes)), 1)

@@ -28,7 +28,9 @@ def thread_count() -> int:
     config: Any = numba.config  # its attributes are made at run time
     cores = int(config.NUMBA_NUM_THREADS)  # follows CPU affinity, and joblib's cap on its workers
     n_jobs = setting("n_jobs") or -1
-    return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+    # Threads beyond the cores would only take turns, on smaller chunks.
+    most = max(cores, int(config.NUMBA_DEFAULT_NUM_THREADS))
+    return min(n_jobs, most) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
 
 def worker_count(backend: Backend) -> int:

@@ -26,9 +26,13 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         return series, codes
 
     def _labels(self, X: Any, codes: Array) -> Array:
-        """Labels for positions in ``classes_``; numbers come back in the library of `X`."""
+        """Labels for positions in ``classes_``; in the library of `X` if that can hold them."""
         labels = self.classes_[to_host(codes).astype(np.intp)]
-        return export_like(X, labels) if labels.dtype.kind in "biuf" else labels
+        if labels.dtype.kind not in "biuf":
+            return labels
+        # JAX narrows numbers to 32 bits.
+        fits = np.array_equal(to_host(export_like(X, self.classes_)), self.classes_)
+        return export_like(X, labels) if fits else labels
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of `X` that is classified as `y`."""

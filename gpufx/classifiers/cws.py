@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gpufx._parameters import check_choice, check_integer, check_number
-from gpufx.backend import Backend, export_like, place
+from gpufx.backend import Backend, Work, export_like, place
 from gpufx.classifiers.base import SeriesClassifier
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import first_copies, fold_numbers
@@ -102,7 +102,8 @@ class CWSClassifier(SeriesClassifier):
         self.unit_, copies = terms.amplitude_unit(series), first_copies(series)
         series = series / self.unit_
         self._chance, self._rows, chosen = 1 - np.bincount(codes).max() / len(codes), [], []
-        work = len(codes) * sum(search_operations(series.shape, len(s)) for *_, s in self._grid())
+        each = [search_operations(series.shape, len(scales)) for *_, scales in self._grid()]
+        work = Work(len(codes) * sum(each), launches=100 * len(each), single=True)
         with place(X, collection.source, work) as placement:
             for searched in self._search(placement.backend, series, codes, folds, copies):
                 if searched.kind == self._kinds()[0]:
@@ -213,7 +214,8 @@ class CWSClassifier(SeriesClassifier):
 
     def _shares(self, X: Any) -> np.ndarray:
         queries = self._later_input(X).resampled(self.n_features_in_)
-        work = queries.shape[0] * sum(voting.operations(j, self.series_) for j in self._juries)
+        each = [voting.operations(jury, self.series_) for jury in self._juries]
+        work = Work(queries.shape[0] * sum(each), launches=50 * len(each), single=True)
         with place(X, queries, work) as placement:
             backend = placement.backend
             queries = backend.asarray(queries) / backend.asarray(self.unit_)

@@ -9,7 +9,7 @@ from gpufx.backend import export_like, place
 from gpufx.classifiers.base import SeriesClassifier
 from gpufx.distances.learned_window import learn_window
 from gpufx.distances.metrics import Warping, make_metric
-from gpufx.distances.pairwise import nearest, operations
+from gpufx.distances.pairwise import distance_work, nearest
 from gpufx.distances.warping import window_samples
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import first_copies
@@ -62,7 +62,7 @@ class NearestNeighborClassifier(SeriesClassifier):
         self.window_ = None
         if isinstance(metric, Warping) and metric.window is not None:
             if isinstance(metric.window, str) and metric.window == "learned":
-                with place(X, series.source, operations(Warping(), series, series)) as placement:
+                with place(X, series.source, distance_work(Warping(), series, series)) as placement:
                     self.window_ = learn_window(placement.backend, series, codes)
             else:
                 self.window_ = window_samples(metric.window, series.longest)
@@ -102,7 +102,7 @@ class NearestNeighborClassifier(SeriesClassifier):
             Collection(self.series_, self.lengths_),
         )
         codes = np.empty(len(queries.lengths), self.codes_.dtype)
-        with place(X, queries.source, operations(self.metric_, queries, training)) as placement:
+        with place(X, queries.source, distance_work(self.metric_, queries, training)) as placement:
             backend = placement.backend
             for rows, some in queries.groups():
                 values = backend.asarray(some.values) / backend.asarray(self.unit_)

@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gpufx._parameters import check_integer
-from gpufx.backend import Backend, export_like, place
+from gpufx.backend import Backend, Work, export_like, place
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_chunks
 from gpufx.classifiers.base import SeriesClassifier
@@ -17,7 +17,12 @@ from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.collection import Collection
 from gpufx.profiles import kernel_model, shapes, wavelets
 from gpufx.profiles.explanation import Evidence, explain
-from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, extract, side_by_side
+from gpufx.profiles.extraction import (
+    Standard,
+    extract,
+    profile_work,
+    side_by_side,
+)
 from gpufx.profiles.kernel_model import Ridge, Scaling, learn_scaling
 
 if TYPE_CHECKING:
@@ -77,7 +82,7 @@ class ShapeWaveClassifier(SeriesClassifier):
         most = max(check_integer("max_landmarks", self.max_landmarks), len(self.classes_))
         chosen = _even_sample(codes, most, check_random_state(self.random_state))
         standard = Standard.of(series)
-        with place(X, series.source, _operations(series, standard.length)) as placement:
+        with place(X, series.source, _work(series, standard.length)) as placement:
             backend = placement.backend
             what = f"a model of {len(chosen):,} landmarks"
             size = len(chosen) * (10 * _MAX_FEATURES + 64 * len(chosen))
@@ -180,7 +185,7 @@ class ShapeWaveClassifier(SeriesClassifier):
         )
         count, (landmarks, width) = len(series.lengths), self.landmarks_.shape
         size = 16 * width + 32 * (landmarks + series.channels * standard.length)
-        work = _operations(series, standard.length) / count + landmarks * width
+        work = _work(series, standard.length).operations / count + landmarks * width
         for rows, distances in map_chunks(
             backend,
             _distances,
@@ -200,9 +205,7 @@ class ShapeWaveClassifier(SeriesClassifier):
 
     def _scores(self, X: Any) -> np.ndarray:
         series = self._later_input(X)
-        with place(
-            X, series.source, _operations(series, self._embedding.standard.length)
-        ) as placement:
+        with place(X, series.source, _work(series, self._embedding.standard.length)) as placement:
             kernels = self._kernels(placement.backend, series)
             return np.concatenate(
                 [np.einsum("nm,mc->nc", kernel, self.weights_) for _, kernel in kernels]
@@ -213,8 +216,8 @@ def _on(backend: Backend, scaling: Scaling) -> Scaling:
     return Scaling(*map(backend.asarray, scaling))
 
 
-def _operations(series: Collection, length: int) -> float:
-    return SAMPLE_OPERATIONS * len(_VIEWS) * len(series.lengths) * series.channels * length
+def _work(series: Collection, length: int) -> Work:
+    return profile_work(len(series.lengths) * series.channels, length, len(_VIEWS))
 
 
 def _even_sample(codes: np.ndarray, most: int, rng: np.random.RandomState) -> np.ndarray:

@@ -45,7 +45,7 @@ class StructureClassifier(SeriesClassifier):
     Attributes
     ----------
     features_ : the fitted `StructureFeatures`.
-    estimator_ : the fitted classifier. Built-in ones see (features - `center_`) / `scale_`.
+    estimator_ : the fitted classifier. Ours and cuML's see (features - `center_`) / `scale_`.
 
     Examples
     --------
@@ -56,6 +56,7 @@ class StructureClassifier(SeriesClassifier):
     """
 
     _takes_any_length = True
+    _on_cuml = False  # which takes only float32 features and int32 labels
 
     def __init__(
         self,
@@ -84,17 +85,18 @@ class StructureClassifier(SeriesClassifier):
         """Learn the features, then the classifier."""
         series, codes = self._training_set(X, y)
         estimator, built_in = self._new_estimator(), isinstance(self.estimator, str)
+        self._on_cuml = _is_cuml(estimator)
         features = StructureFeatures()
         features.set_params(**{name: getattr(self, name) for name in features.get_params()})
         features._fit_collection(series)
-        with place(X, series.source, features._operations(series)) as placement:
+        with place(X, series.source, features._work(series)) as placement:
             backend, xp = placement.backend, placement.backend.xp
             table = features._learn(backend, series, extract=True)
             # Trees compare in float32 with an absolute tolerance, so units and offsets must go.
             center = xp.mean(table, axis=0)
             scale = to_host(xp.max(xp.abs(table - center), axis=0))
             self.center_, self.scale_ = to_host(center), np.where(scale > 0, scale, 1.0)
-            targets = codes.astype(np.int32) if built_in else self.classes_[codes]
+            targets = codes.astype(np.int32) if self._prepares_input() else self.classes_[codes]
             estimator.fit(self._for_estimator(estimator, backend, table), targets)
         if isinstance(estimator, RandomForestClassifier) and built_in:
             estimator.set_params(n_jobs=None)  # its threads would add up probabilities in any order
@@ -105,7 +107,7 @@ class StructureClassifier(SeriesClassifier):
         """The labels of a collection."""
         found = self._ask("predict", X)
         return self._labels(
-            X, found if isinstance(self.estimator, str) else np.searchsorted(self.classes_, found)
+            X, found if self._prepares_input() else np.searchsorted(self.classes_, found)
         )
 
     @available_if(
@@ -136,6 +138,8 @@ class StructureClassifier(SeriesClassifier):
         state = dict(super().__getstate__())
         if _is_cuml(state.get("estimator_")):  # so that the pickle opens without a GPU
             state["estimator_"] = state["estimator_"].as_sklearn()
+            if _is_cuml(state["estimator"]):
+                state["estimator"] = clone(state["estimator_"])
         return state
 
     def _new_estimator(self) -> Any:
@@ -162,15 +166,19 @@ class StructureClassifier(SeriesClassifier):
             ) from error
         return CumlForest(**shared, split_criterion="entropy", output_type="numpy")
 
+    def _prepares_input(self) -> bool:
+        """Whether the estimator sees scaled features, and positions in ``classes_`` as labels."""
+        return isinstance(self.estimator, str) or self._on_cuml
+
     def _for_estimator(self, estimator: Any, backend: Backend, table: Array) -> Array:
-        if isinstance(self.estimator, str):
+        if self._prepares_input():
             table = (table - backend.asarray(self.center_)) / backend.asarray(self.scale_)
             table = backend.xp.astype(backend.xp.clip(table, -1e30, 1e30), backend.xp.float32)
         return table if _is_cuml(estimator) else to_host(table)
 
     def _ask(self, method: str, X: Any) -> np.ndarray:
         series: Collection = self._later_input(X)
-        with place(X, series.source, self.features_._operations(series)) as placement:
+        with place(X, series.source, self.features_._work(series)) as placement:
             table = self.features_._extract(placement.backend, series)
             table = self._for_estimator(self.estimator_, placement.backend, table)
             return to_host(getattr(self.estimator_, method)(table))

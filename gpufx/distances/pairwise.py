@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, Work, place
 from gpufx.backend.limits import chunk_size, require_memory, require_operations
 from gpufx.backend.scheduler import map_rows, map_symmetric
 from gpufx.distances.metrics import Metric, Prepared, Warping, make_metric
@@ -53,7 +53,8 @@ def pairwise_distances(
     check_same_shape(right.source, shape, "Y", "X")
     chosen.check(left.longest)
     count, others = len(left.lengths), len(right.lengths)
-    with place(X, left.source, operations(chosen, left, right)) as placement:
+    work = distance_work(chosen, left, right)._replace(moved=8 * count * others)
+    with place(X, left.source, work) as placement:
         backend = placement.backend
         what = f"the distances of {count:,} by {others:,} series"
         require_memory(backend, 8 * count * others, what, "pass fewer series at a time")
@@ -76,11 +77,14 @@ def on(backend: Backend, series: Collection) -> tuple[Array, Array]:
     return backend.asarray(series.values), backend.asarray(series.lengths)
 
 
-def operations(metric: Metric, queries: Collection, candidates: Collection) -> float:
-    """The job's size, for the choice of a backend."""
+def distance_work(metric: Metric, queries: Collection, candidates: Collection) -> Work:
     each = _pair_operations(metric, queries, candidates)
     require_operations(each, "one distance", "set a window, or average the series down")
-    return len(queries.lengths) * len(candidates.lengths) * each
+    pairs = len(queries.lengths) * len(candidates.lengths)
+    if not isinstance(metric, Warping):
+        return Work(pairs * each, launches=100, single=True)
+    # The wavefront has not been timed, so a pair counts as the work of one thread.
+    return Work(pairs * each, launches=20, single=metric.precision == "float32", serial=each)
 
 
 def all_distances(backend: Backend, metric: Metric, series: Collection) -> Array:

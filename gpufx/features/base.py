@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gpufx._joblib import carry_settings
 from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection, as_collection, is_one_series
 
@@ -15,6 +16,10 @@ class SeriesEstimator(BaseEstimator):
     """After a fit: ``n_channels_``, ``n_features_in_`` (the longest length) and ``unequal_``."""
 
     _takes_any_length = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        carry_settings(cls)
 
     def _fit_input(self, X: Any) -> Collection:
         series = _as_cases(X)
@@ -109,6 +114,8 @@ def _lazily(transformer: SeriesTransformer, X: Any) -> Any:
     from gpufx.backend.cluster import in_dask_task
 
     def block(values: Array) -> Array:
+        if not values.shape[0]:
+            return np.empty((0, width), transformer._dtype, like=values)
         with in_dask_task():
             return transformer._transform(values, transformer._later_input(values))
 

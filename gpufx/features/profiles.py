@@ -11,7 +11,7 @@ from gpufx.features.base import SeriesTransformer
 from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection
 from gpufx.profiles import shapes, wavelets
-from gpufx.profiles.extraction import SAMPLE_OPERATIONS, Standard, catalogue, extract
+from gpufx.profiles.extraction import Standard, catalogue, extract, profile_work
 from gpufx.profiles.pooling import Responder
 
 
@@ -29,7 +29,9 @@ class _Profile(SeriesTransformer):
 
     def _transform(self, X: Any, series: Collection) -> Array:
         rows = len(series.lengths) * series.channels
-        with place(X, series.source, SAMPLE_OPERATIONS * rows * self.length_) as placement:
+        with place(
+            X, series.source, profile_work(rows, self.length_, len(self._views))
+        ) as placement:
             backend, xp = placement.backend, placement.backend.xp
             size = 4 * rows * len(catalogue(self.length_, self._views))
             require_memory(

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, Work, place
 from gpufx.features.base import SeriesTransformer
 from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection
@@ -83,18 +83,18 @@ class StructureFeatures(SeriesTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the number of segments, and with `fixed_sequence` their shapes."""
         series = self._fit_input(X)
-        with place(X, series.source, self._operations(series)) as placement:
+        with place(X, series.source, self._work(series)) as placement:
             self._learn(placement.backend, series, extract=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit` and `transform` in one pass over the segments' costs."""
         series = self._fit_input(X)
-        with place(X, series.source, self._operations(series)) as placement:
+        with place(X, series.source, self._work(series)) as placement:
             return placement.export(self._learn(placement.backend, series, extract=True))
 
     def _transform(self, X: Any, series: Collection) -> Array:
-        with place(X, series.source, self._operations(series)) as placement:
+        with place(X, series.source, self._work(series)) as placement:
             return placement.export(self._extract(placement.backend, series))
 
     def _learn(self, backend: Backend, series: Collection, extract: bool) -> Array:
@@ -160,9 +160,10 @@ class StructureFeatures(SeriesTransformer):
     def _models(self, n: int) -> list[Model]:
         return [check_model(shape, n, self.min_size, self.max_size) for shape in self._shapes()]
 
-    def _operations(self, series: Collection) -> float:
-        each = sum(model.operations(series.longest) for model in self._models(series.longest))
-        return each * len(series.lengths) * series.channels
+    def _work(self, series: Collection) -> Work:
+        count, n = len(series.lengths), series.longest
+        parts = [model.work(count, n) for model in self._models(n)] * series.channels
+        return Work(sum(part.operations for part in parts), sum(part.launches for part in parts))
 
     def _problems(self, backend: Backend, series: Collection) -> Iterator[Problem]:
         for channel in range(series.channels):

@@ -1,6 +1,7 @@
 """Turns what users pass as series into checked NumPy or device arrays."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import array_api_compat as compat
@@ -66,16 +67,24 @@ def as_series(
         )
         raise ValueError(f"{name} is empty: it has {found} while a minimum of 1 is required.")
     single = keep_float32 and array.dtype == xp.float32
-    array = xp.astype(array, xp.float32 if single else xp.float64, copy=False)
-    if (axis := check_axis(axis, array.ndim)) != -1:
-        array = xp.moveaxis(array, axis, -1)
-    check_finite(xp.where(xp.isnan(array), 0.0, array) if gaps and has_gaps(array) else array, name)
+    with _device_of(array):
+        array = xp.astype(array, xp.float32 if single else xp.float64, copy=False)
+        if (axis := check_axis(axis, array.ndim)) != -1:
+            array = xp.moveaxis(array, axis, -1)
+        holed = gaps and has_gaps(array)
+        check_finite(xp.where(xp.isnan(array), 0.0, array) if holed else array, name)
     return array
 
 
 def has_gaps(array: Array) -> bool:
     xp = namespace(array)
-    return bool(xp.isnan(xp.max(array)))
+    with _device_of(array):
+        return bool(xp.isnan(xp.max(array)))
+
+
+def _device_of(array: Array) -> AbstractContextManager[Any]:
+    """CuPy computes on the current GPU, wherever the array lies."""
+    return array.device if is_foreign(array) and compat.is_cupy_array(array) else nullcontext()
 
 
 def _unmasked(X: Any) -> Any:
@@ -105,8 +114,9 @@ def as_real_array(X: Any, name: str) -> Array:
 def check_finite(array: Array, name: str, first: tuple[int, ...] = ()) -> None:
     """`first` is the place of the array in a larger one."""
     xp = namespace(array)
-    if float(xp.max(array)) <= LARGEST_VALUE and float(xp.min(array)) >= -LARGEST_VALUE:
-        return
+    with _device_of(array):
+        if float(xp.max(array)) <= LARGEST_VALUE and float(xp.min(array)) >= -LARGEST_VALUE:
+            return
     values = to_host(array).astype(np.float64)
     where = tuple(np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0])
     value, place = values[where], _describe(first + where)

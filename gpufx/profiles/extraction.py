@@ -1,12 +1,13 @@
 """Runs profiles over a collection."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufx.backend import Backend
+from gpufx.backend import Backend, Work
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows, worker_count
 from gpufx.backend.selection import cpu_backend
@@ -18,6 +19,8 @@ SAMPLE_OPERATIONS = 5e4  # for one view
 _SAMPLE_BYTES = 1500
 # Samples in a chunk. With fewer, threads spend their time waiting for the interpreter.
 _CHUNK_SAMPLES = 40_000
+_MOST_SIDE_BY_SIDE = 512
+_VIEW_LAUNCHES = 400  # for each octave of the length
 _FAR = 1e9  # deviations; float32 must hold the squares
 
 
@@ -57,8 +60,15 @@ def catalogue(n: int, views: tuple[Responder, ...]) -> list[Feature]:
 
 def side_by_side(backend: Backend, count: int, n: int) -> int:
     """How many of `count` series of `n` samples to take at once, memory permitting."""
-    share = count if 2 * count * n < _CHUNK_SAMPLES else -(-count // worker_count(backend))
-    return min(max(_CHUNK_SAMPLES // n, 16), 512, share)
+    # Many threads get no smaller chunks than two do.
+    share = count if 2 * count * n < _CHUNK_SAMPLES else -(-count // min(worker_count(backend), 2))
+    return min(max(_CHUNK_SAMPLES // n, 16), _MOST_SIDE_BY_SIDE, share)
+
+
+def profile_work(rows: int, n: int, views: int) -> Work:
+    """The profiles are many small array operations, which the interpreter's lock keeps apart."""
+    launches = _VIEW_LAUNCHES * views * math.log2(n + 1) * -(-rows // _MOST_SIDE_BY_SIDE)
+    return Work(SAMPLE_OPERATIONS * views * rows * n, launches, single=True, cores=1)
 
 
 def extract(backend: Backend, rows: Array, views: tuple[Responder, ...]) -> Array:

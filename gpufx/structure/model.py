@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from gpufx._parameters import check_integer
-from gpufx.backend import Backend
+from gpufx.backend import Backend, Work
 from gpufx.backend.constants import STRAIGHT, TRIANGULAR
 from gpufx.backend.limits import chunk_budget, chunk_size, require_memory, require_operations
 from gpufx.structure.shapes import PARAMETER_COUNTS, allowed_shapes
@@ -12,6 +12,7 @@ KNOT_OPERATIONS = 12
 _SHAPE_OPERATIONS = (8, 8, 400, 60, 10, 10)  # for one segment, apart from its knots
 _QUICK_OPERATIONS = 6e10  # about a second on a laptop
 _SHORT = 256  # samples; cells would save nothing
+_SEARCH_LAUNCHES = 200
 _SHARED_STARTS = 64  # enough to repay the coefficients that a band's starts share
 
 
@@ -55,6 +56,10 @@ class Model(NamedTuple):
         knots = size * size * (n / 2 - size / 3) * sum(s >= TRIANGULAR for s in self.shapes)
         each = sum(_SHAPE_OPERATIONS[shape] for shape in self.shapes) + 3 * levels
         return segments * each + knots * KNOT_OPERATIONS
+
+    def work(self, count: int, n: int, levels: int = 0) -> Work:
+        """Of the exhaustive search of `count` channels."""
+        return Work(count * self.operations(n, levels), launches=_SEARCH_LAUNCHES)
 
     def is_exact(self, n: int, channels: int, levels: int, wanted: bool | None) -> bool:
         """Whether to search exhaustively. Only the job decides, so all machines answer alike."""

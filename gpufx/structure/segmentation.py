@@ -108,9 +108,8 @@ class Segmentation:
         samples, rows = gather(channels, self._timeline.steps)
         _, count, n = samples.values.shape
         exact = self._model.is_exact(n, count, p, None) or (self.exact and self._model.curved)
-        with place(
-            self.series, values, math.prod(values.shape[:-1]) * self._model.operations(n, p) * exact
-        ) as placement:
+        work = self._model.work(math.prod(values.shape[:-1]) * exact, n, p)
+        with place(self.series, values, work) as placement:
             problem = Problem(placement.backend, samples, self._model)
             if self._outliers is not None:
                 marks = self._outliers.reshape(channels.shape)

@@ -14,7 +14,7 @@ from gpufx.structure.samples import gather
 from gpufx.structure.search.fits import Fits
 from gpufx.structure.search.problem import Problem
 from gpufx.structure.segmentation import Segmentation
-from gpufx.structure.solving import Answer, Request, device_operations, solve
+from gpufx.structure.solving import Answer, Request, device_work, solve
 
 
 def segment(
@@ -93,7 +93,7 @@ def segment(
     request = Request(n_segments, max_segments, noise, exact, bool(simple_shapes))
     xp = namespace(values)
     samples, rows = gather(channels, timeline.steps)
-    with place(X, values, device_operations(samples, model, request)) as placement:
+    with place(X, values, device_work(samples, model, request)) as placement:
         answer = solve(Problem(placement.backend, samples, model), request)
     fits, outliers = answer.fits, answer.outliers
     if rows is not None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufx.backend import Work
 from gpufx.backend.constants import CONSTANT
 from gpufx.backend.selection import cpu_backend
 from gpufx.inputs.arrays import Array, to_host
@@ -38,12 +39,12 @@ class Answer(NamedTuple):
     outliers: np.ndarray | None = None  # (B, C, n)
 
 
-def device_operations(samples: Samples, model: Model, request: Request) -> float:
+def device_work(samples: Samples, model: Model, request: Request) -> Work:
     """The work that a GPU could take over. The searches of a long series are too small for one."""
     count, channels, n = samples.values.shape
     if not _is_exact(samples, model, request) or _only_levels(samples, model, request):
-        return 0.0
-    return count * channels * model.operations(n, _levels(request, n))
+        return Work()
+    return model.work(count * channels, n, _levels(request, n))
 
 
 def solve(problem: Problem, request: Request) -> Answer:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from gpufx._parameters import check_integer, check_number
-from gpufx.backend import place
+from gpufx.backend import Work, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import map_rows
 from gpufx.inputs.arrays import Array, as_backend_array, one_series, to_host
@@ -106,7 +106,8 @@ def _coherence(original: Any, request: Request, octaves: float | None) -> "Coher
     if octaves is None:
         octaves = 0.6 if isinstance(wavelet, Morlet) else wavelet.constants.scale_decorrelation
     boxcar = smoothing.boxcar_weights(bank.scales, check_number("octaves", octaves, zero=True))
-    with place(original, series[0], smoothing.operations(bank, count, len(series))) as placement:
+    work = Work(smoothing.operations(bank, count, len(series)), 100, 24 * bank.cells(count))
+    with place(original, series[0], work) as placement:
         backend, xp = placement.backend, placement.backend.xp
         what = f"the coherence of {count:,} pairs of {n:,} samples at {len(bank.scales)} scales"
         size = (24 * count + smoothing.cell_bytes(len(series))) * len(bank.scales) * n
@@ -169,7 +170,7 @@ class Coherence(WaveletResult):
         margin = np.minimum(np.ceil(bank.wavelet.efolding * bank.scales), (bank.n - 1) // 2)
         times = np.linspace(margin, bank.n - 1 - margin, min(_SAMPLED_TIMES, bank.n), axis=1)
         cells = (np.rint(times).astype(np.int64) + bank.n * np.arange(scales)[:, None]).ravel()
-        work = smoothing.operations(bank, count * len(distinct), lags.shape[-1])
+        work = Work(smoothing.operations(bank, count * len(distinct), lags.shape[-1]), 300)
         with place(self.coherence, as_backend_array(self.coherence), work) as placement:
             backend, xp, levels = placement.backend, placement.backend.xp, []
             what = f"the coherence of {count:,} surrogates"

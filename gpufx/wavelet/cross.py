@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from gpufx._parameters import check_number
-from gpufx.backend import export_like, place
+from gpufx.backend import Work, export_like, place
 from gpufx.backend.limits import require_memory
 from gpufx.inputs.arrays import Array, namespace
 from gpufx.wavelet import red_noise
@@ -56,7 +56,8 @@ def cross_wavelet(
         inputs, voices, omega0, scales, dt, pad, True, **options
     )
     count, n = math.prod(leading), bank.n
-    with place(x, pair[0], 2 * bank.operations(count)) as placement:
+    work = Work(2 * bank.operations(count), moved=16 * bank.cells(count))
+    with place(x, pair[0], work, local=True) as placement:
         backend, xp = placement.backend, placement.backend.xp
         what = f"the cross-wavelet transform of {count:,} pairs of {n:,} samples"
         require_memory(

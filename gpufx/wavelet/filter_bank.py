@@ -54,6 +54,9 @@ class FilterBank(NamedTuple):
     def operations(self, count: int) -> float:
         return count * len(self.scales) * self.size * FFT_OPERATIONS
 
+    def cells(self, count: int) -> int:
+        return count * len(self.scales) * self.n
+
     def spectrum(self, backend: Backend, rows: Array) -> Array:
         """The real FFT of (..., n) `rows` after padding."""
         if self.pad == "reflect":
@@ -128,10 +131,23 @@ class FilterBank(NamedTuple):
 
         def work(some: range) -> None:
             for index in some:
-                function(*tiles[index])
+                _in_halves_if_need_be(function, *tiles[index])
 
         size = chunk_size(backend, len(tiles), 1, rows * sizes[1] * 20)
         for_chunks(backend, work, range(len(tiles)), size=size, label="transforming")
+
+
+def _in_halves_if_need_be(function: Callable[[slice, slice], None], *tile: slice) -> None:
+    """Other programs share a device, so the memory limit alone cannot make a tile fit."""
+    try:
+        return function(*tile)
+    except MemoryError:
+        if all(side.stop - side.start == 1 for side in tile):
+            raise
+    longer = max(tile, key=lambda side: side.stop - side.start)
+    middle = (longer.start + longer.stop) // 2
+    for half in slice(longer.start, middle), slice(middle, longer.stop):
+        _in_halves_if_need_be(function, *(half if side is longer else side for side in tile))
 
 
 def _filters(backend: Backend, wavelet: Wavelet, scales: bytes, size: int, real: Any) -> Array:

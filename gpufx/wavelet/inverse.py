@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, Work, place
 from gpufx.inputs.arrays import Array, as_backend_array
 from gpufx.wavelet.filter_bank import FilterBank
 from gpufx.wavelet.mothers import Wavelet
@@ -52,7 +52,7 @@ def icwt(w: WaveletTransform) -> Any:
         raise ValueError("icwt needs every coefficient; call cwt without output='power' and step")
     bank, coefficients = w._bank, as_backend_array(w.coefficients)
     weights, plan = _plan(bank.n, bank.scales.tobytes(), bank.wavelet, bank.pad, bank.size)
-    with place(w.coefficients, coefficients, 0) as placement:
+    with place(w.coefficients, coefficients, Work(), local=True) as placement:
         backend, xp = placement.backend, placement.backend.xp
         coefficients = backend.asarray(coefficients)
         real = xp.float32 if coefficients.dtype == xp.complex64 else xp.float64

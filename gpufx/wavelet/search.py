@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gpufx._parameters import check_number
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, Work, place
 from gpufx.backend.constants import EXCLUDED, OTHER_CLASS, RANGE_BLOCK, SAME_CLASS
 from gpufx.backend.limits import chunk_size, piece_size, require_memory
 from gpufx.backend.scheduler import map_chunks, pieces
@@ -75,7 +75,8 @@ def scale_search(
     scales = wavelet.check_scales(n, voices, scales)
     _, labels = encode_labels(y, count)
     folds = fold_numbers(cv, labels, groups)
-    with place(X, series, search_operations(series.shape, len(scales)) * count) as placement:
+    work = Work(search_operations(series.shape, len(scales)) * count, launches=150, single=True)
+    with place(X, series, work) as placement:
         backend = placement.backend
         require_search_memory(backend, count, len(scales))
         copies = first_copies(series)

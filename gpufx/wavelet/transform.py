@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpufx._parameters import check_choice, check_integer, check_number
-from gpufx.backend import Backend, export_like, place
+from gpufx.backend import Backend, Work, export_like, place
 from gpufx.backend.limits import require_memory
 from gpufx.inputs.arrays import Array, namespace
 from gpufx.wavelet import red_noise
@@ -81,7 +81,9 @@ def cwt(
         fs=fs, frequencies=frequencies, periods=periods, wavelet=wavelet, order=order, axis=axis,
     )  # fmt: skip
     step = min(check_integer("step", step), bank.n)
-    with place(X, series, bank.operations(math.prod(leading))) as placement:
+    count = math.prod(leading)
+    work = Work(bank.operations(count), moved=(8 if as_power else 16) * bank.cells(count) / step)
+    with place(X, series, work, local=True) as placement:
         backend, xp = placement.backend, placement.backend.xp
         centred, mean = centre(backend, backend.asarray(series))
         found = transform(backend, bank, xp.reshape(centred, (-1, bank.n)), as_power, step)

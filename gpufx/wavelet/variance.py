@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, Work, place
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows, map_symmetric
 from gpufx.inputs.arrays import Array, check_same_shape
@@ -58,11 +58,13 @@ def phase_variance(
     wavelet = Morlet(omega0)
     scales = wavelet.check_scales(n, voices, scales)
     each = PAIR_OPERATIONS * count * others + TRANSFORM_OPERATIONS * (count + others)
-    with place(X, left, each * channels * len(scales) * n) as placement:
+    result_bytes = 4 * count * others * len(scales)
+    work = Work(each * channels * len(scales) * n, moved=result_bytes, single=True)
+    with place(X, left, work) as placement:
         backend = placement.backend
         require_memory(
             backend,
-            4 * count * others * len(scales),
+            result_bytes,
             f"the phase variance of {count:,} by {others:,} series at {len(scales)} scales",
             "pass fewer series at a time",
         )

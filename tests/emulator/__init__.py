@@ -25,11 +25,16 @@ _LOCK = threading.Lock()  # a library has one set of fibers
 class EmulatedRuntime:
     xp = array_api_strict
     device = array_api_strict.Device("device1")
+    fft = array_api_strict.fft
     memory = 8 << 30
+    float64_ratio = 2
     description = "emulator"
 
     def __init__(self, edit=lambda source: source):
         self.edit = edit
+
+    def current_device(self):
+        return self.device
 
     def activate(self):
         return nullcontext()

@@ -17,7 +17,7 @@ class CudaBackend(Launcher):
 
     def __init__(self, runtime: Any) -> None:
         super().__init__(runtime)
-        self.xp, self.fft, self.device = runtime.xp, runtime.xp.fft, runtime.device
+        self.xp, self.fft, self.device = runtime.xp, runtime.fft, runtime.device
 
     def activate(self) -> AbstractContextManager[Any]:
         return self.runtime.activate()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gpufx.backend import Backend, place
+from gpufx.backend import Backend, Work, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import for_chunks, map_rows
 from gpufx.inputs.arrays import Array
@@ -41,7 +41,8 @@ def segment_costs(
     series, *_ = take_apart(X, axis)
     *leading, n = series.shape
     count, model = math.prod(leading), check_model(shape, n)
-    with place(X, series, count * model.operations(n)) as placement:
+    work = Work(count * model.operations(n), moved=8 * count * (n + 1) ** 2)
+    with place(X, series, work) as placement:
         backend, xp = placement.backend, placement.backend.xp
         require_memory(
             backend,
