@@ -29,6 +29,7 @@ from gpufx.backend.cpu import (
 from gpufx.inputs.arrays import Array, to_host
 
 _UNTHREADED_PRODUCT = 2**18  # multiplications, up to which BLAS keeps to one thread anyway
+_TINY_OPERANDS = 2**16  # values, for which a loop takes less time than limiting BLAS does
 
 
 class CpuBackend:
@@ -67,6 +68,8 @@ class CpuBackend:
         rows, columns = left.shape[-2], right.shape[-1]
         if min(rows, columns) > 1 and rows * left.shape[-1] * columns <= _UNTHREADED_PRODUCT:
             return left @ right
+        if min(rows, columns) == 1 and left.size + right.size <= _TINY_OPERANDS:
+            return np.einsum("...ij,...jk->...ik", left, right)
         with blas.one_thread:
             return left @ right
 
