@@ -104,7 +104,6 @@ __device__ inline void warp_pairs(
     }
 }
 
-constexpr int FRONT = 256, FRONT_STRIP = 8;
 
 // Each strip is one column behind the strip above, whose bottom cell it takes from shared memory.
 // The last strip leaves its cells in `scratch`, for the first strip of the next rows.

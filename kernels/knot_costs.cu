@@ -3,7 +3,7 @@
 // computes a tile's coefficients once and stages its samples in shared memory.
 #include "shape_math.cuh"
 
-constexpr int SIZES = 2, STARTS = 128, TILE = STARTS / SIZES;
+constexpr int SIZES = KNOT_SIZES, STARTS = 128, TILE = STARTS / SIZES;
 
 struct Walk {
     double mean, slope, w, explained;

@@ -3,7 +3,7 @@
 // PHASE_RUN samples, staged in shared memory, and float64 across runs.
 #include "common.cuh"
 
-constexpr int TILE = 64, EACH = 4, SIDE = TILE / EACH;
+constexpr int TILE = PHASE_TILE, EACH = 4, SIDE = TILE / EACH;
 
 struct alignas(16) Phases {
     unsigned of[EACH];

@@ -3,8 +3,8 @@
 // nearest product of the query's class and of the others, so no index is tracked unless they tie.
 #include "common.cuh"
 
-constexpr int SIDE = 16, ROWS = 8, COLUMNS = 4, DEPTH = 32;
-constexpr int TILE_ROWS = SIDE * ROWS, TILE_COLUMNS = SIDE * COLUMNS;
+constexpr int TILE_ROWS = RANGE_TILE_ROWS, TILE_COLUMNS = RANGE_TILE_COLUMNS;
+constexpr int SIDE = 16, ROWS = TILE_ROWS / SIDE, COLUMNS = TILE_COLUMNS / SIDE, DEPTH = 32;
 
 struct alignas(16) Four {
     float of[4];

@@ -7,13 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from gpufx._config import Settings, config_context, get_config
 from gpufx.backend.cost import Work
-from gpufx.backend.scheduler import cut
+from gpufx.backend.scheduler import cut, moved
 from gpufx.backend.selection import select
-from gpufx.inputs.arrays import is_foreign, to_host
+from gpufx.inputs.arrays import to_host
 
 
 class Workers(NamedTuple):
@@ -80,12 +78,5 @@ def _run_on_worker(function: Callable[..., Any], rows: Any, settings: Settings, 
     with config_context(**settings), in_dask_task():
         backend = select(None, Work())
         with backend.activate():
-            result = function(backend, *_convert(backend.asarray, (*rows, *shared)))
-            return _convert(to_host, result)
-
-
-def _convert(move: Callable[[Any], Any], value: Any) -> Any:
-    if isinstance(value, tuple):
-        items = [_convert(move, item) for item in value]
-        return value._make(items) if hasattr(value, "_make") else tuple(items)
-    return move(value) if isinstance(value, np.ndarray) or is_foreign(value) else value
+            result = function(backend, *moved(backend.asarray, (*rows, *shared)))
+            return moved(to_host, result)

@@ -11,6 +11,9 @@ SHAPE_TIE = 1e-9
 # Partitions whose totals differ by less than this share tie.
 TOTAL_TIE = 1e-10
 
+# A thread of the knots' kernel fits this many lengths at once.
+KNOT_SIZES = 2
+
 # The exponential's domain is MIN_RATE <= |ln b| <= MAX_RATE.
 MIN_RATE = 1e-4
 MAX_RATE = 16.0
@@ -37,6 +40,8 @@ PARALLEL = 1e-9
 RADIANS_PER_UNIT = 6.283185307179586 / 2**32
 # A wavelet coefficient under this share of the series' norm is rounding noise.
 NOISE_FLOOR = 1e-12
+# A block of the phase variance's kernel takes this many series each way.
+PHASE_TILE = 64
 # Float32 sums of phase differences move to float64 after this many samples.
 PHASE_RUN = 64
 
@@ -44,3 +49,34 @@ PHASE_RUN = 64
 EXCLUDED, SAME_CLASS, OTHER_CLASS = range(3)
 # The range search takes its ranges in multiples of this.
 RANGE_BLOCK = 16
+# A block of its kernel takes so many ranges of the two terms.
+RANGE_TILE_ROWS, RANGE_TILE_COLUMNS = 128, 64
+
+# A wavefront of DTW has so many threads, each with a strip of so many rows.
+FRONT, FRONT_STRIP = 256, 8
+
+# The profiles take their series in multiples of this, side by side.
+SERIES_BLOCK = 16
+# A window is fitted by this many families of curves, each in two directions.
+FAMILY_COUNT = 7
+DIRECTIONS = 2 * FAMILY_COUNT
+# Templates come in multiples of this.
+TEMPLATE_BLOCK = 4
+# What `window_fits` keeps for a cell: four slots for each direction, then the sum, the greatest and
+# the least of the windows' levels and of their spreads.
+FIT_SUM, FIT_MAX, SIZE_MAX, WIN_SUM, LEVEL = range(0, 5 * DIRECTIONS, DIRECTIONS)
+SPREAD = LEVEL + 3
+WINDOW_SLOTS = SPREAD + 3
+# What `wave_measures` keeps for a cell. The crest and the slope each have their greatest, their
+# least and a count for each threshold; all other slots are sums.
+THRESHOLD_COUNT = 4
+AMPLITUDE, CREST = 0, 1
+SLOPE = CREST + 2 + THRESHOLD_COUNT
+SPIKINESS = SLOPE + 2 + THRESHOLD_COUNT
+WEIGHTED_SPIKINESS, SKEW, WEIGHTED_SKEW, AGREEMENT, LEAD, PACE, WAVE_SLOTS = range(
+    SPIKINESS + 1, SPIKINESS + 8
+)
+# How `pool` joins cells.
+POOL_MEAN, POOL_MAX, POOL_MIN = range(3)
+# A stretch is compared at this many points.
+STRETCH_TAPS = 12

@@ -52,6 +52,30 @@ class Spacing(NamedTuple):
     tables: UnevenTables
 
 
+class Windows(NamedTuple):
+    """Banks of sliding windows, and the curves that are fitted to them.
+
+    Window j of a bank takes `size` samples from ``first + j * stride``; the series' ends repeat.
+    """
+
+    banks: Array  # (banks, 5) int64: source, size, stride, first, and the first row of templates
+    edges: Array  # (banks, cells + 1) int64, the windows at which cells start
+    # (rows, T) float32. A centred window's product with a column is the signed deviation of a fit.
+    templates: Array
+    families: Array  # (FAMILY_COUNT + 1,) int64, the columns at which families start
+    tie: float  # a size within this share of the greatest wins too
+    faint: float  # times the floor: the least squared size that wins
+
+
+class Waves(NamedTuple):
+    """Where wavelet coefficients are measured."""
+
+    start: int  # of the series among the coefficients' times
+    edges: Array  # (2, cells + 1) int64, at which cells of samples and of steps start
+    voices: int  # rows to the octave
+    thresholds: Array  # (THRESHOLD_COUNT,) float32, times the root mean square
+
+
 class Backend(Protocol):
     name: str
     xp: Any  # the array namespace
@@ -80,6 +104,9 @@ class Backend(Protocol):
 
     def matmul(self, left: Array, right: Array) -> Array:
         """A matrix product that starts no threads beside the scheduler's."""
+
+    def solve(self, matrices: Array, right: Array) -> Array:
+        """Solve a batch of linear systems, likewise."""
 
     def multiply_into(self, left: Array, right: Array, out: Array) -> None:
         """``out[...] = left * right``, where that can be done without a temporary array."""
@@ -186,4 +213,40 @@ class Backend(Protocol):
         `cwpv` and `cwed` are float32 (queries, candidates, K) and `roles` int32 (queries,
         candidates). Adds to float32 `alone` (2, K) for each term, and for the product to `joint`
         (K / 16, K, 16), whose entry [j // 16, i, j % 16] is CWPV range i with CWED range j.
+        """
+
+    # The profiles' arrays are float32 with the series last, padded to W, a multiple of SERIES_BLOCK.
+
+    def window_fits(
+        self, sources: Array, means: Array, floor: Array, windows: Windows, out: Array
+    ) -> None:
+        """Fit curves to windows of centred `sources` (S, n, W), whose `means` are (S, W).
+
+        `floor` (W,) is added to each window's variance. `out` is (banks, WINDOW_SLOTS, cells, W).
+        """
+
+    def wave_measures(self, coefficients: Array, floor: Array, waves: Waves, out: Array) -> None:
+        """Measure `coefficients` (rows, times, 2 B), real and imaginary in turn, by rising period.
+
+        `floor` (W,) is added to moduli. `out` is (rows, WAVE_SLOTS, cells, W), and slots that need
+        a row past the last mean nothing.
+        """
+
+    def pool(self, cells: Array, recipes: Array, out: Array) -> None:
+        """Join rows of `cells` (R, W) into features (B, F).
+
+        A row of `recipes` (F, 4) int64 is the way to pool, the first row, the number of rows, and
+        the divisor of a mean.
+        """
+
+    def stretch_match(
+        self, means: Array, banks: Array, stretches: Array, floor: float, out: Array
+    ) -> None:
+        """Find the best matches of stretches among the windows of running `means` (C, P, W).
+
+        A row of `banks` (banks, 3) int64 is the first window, the number of windows and the gap
+        between a window's points. `stretches` (C, banks, STRETCH_TAPS + 1, K) holds templates as
+        `Windows` does, and last their deviations. `out` (C, banks, K, 2, W) gets sqrt(1 - r) for
+        the best correlation r, with `floor` added to each window's deviation, and the least root
+        mean square of the centred difference.
         """

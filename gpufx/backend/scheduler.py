@@ -12,10 +12,12 @@ from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from gpufx._config import setting
 from gpufx.backend import blas
 from gpufx.backend.protocol import Backend
-from gpufx.inputs.arrays import Array
+from gpufx.inputs.arrays import Array, is_foreign
 
 # Set inside a pool thread: nested work runs in line, and stops when its caller has given up.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("gpufx_abandoned", default=None)
@@ -176,6 +178,14 @@ def cut(rows: Sequence[Any], chunk: slice) -> list[Any]:
         return row[chunk] if isinstance(row, range) else row[chunk, ...]
 
     return list(map(part, rows))
+
+
+def moved(move: Callable[[Array], Array], value: Any) -> Any:
+    """`value`, with `move` applied to each array in it and in its tuples."""
+    if isinstance(value, tuple):
+        items = [moved(move, item) for item in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    return move(value) if isinstance(value, np.ndarray) or is_foreign(value) else value
 
 
 def _run_chunk(

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from gpufx._parameters import check_choice, check_integer, check_number
 from gpufx.backend import Backend, Work, export_like, place
 from gpufx.classifiers.base import SeriesClassifier
+from gpufx.features.base import whole_or_unfitted
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import first_copies, fold_numbers
 from gpufx.wavelet import terms, voting
@@ -91,6 +92,7 @@ class CWSClassifier(SeriesClassifier):
         self.n_cells = n_cells
         self.random_state = random_state
 
+    @whole_or_unfitted
     def fit(self, X: Any, y: Any) -> Self:
         """Search the scales. Series of unequal length are resampled to the longest."""
         check_choice("selection", self.selection, ("vote", "best"))

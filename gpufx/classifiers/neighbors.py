@@ -11,6 +11,7 @@ from gpufx.distances.learned_window import learn_window
 from gpufx.distances.metrics import Warping, make_metric
 from gpufx.distances.pairwise import distance_work, nearest
 from gpufx.distances.warping import window_samples
+from gpufx.features.base import whole_or_unfitted
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import first_copies
 from gpufx.inputs.collection import Collection
@@ -52,6 +53,7 @@ class NearestNeighborClassifier(SeriesClassifier):
         self.window = window
         self.metric_params = metric_params
 
+    @whole_or_unfitted
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the training series, and learn the window if asked."""
         options = ({} if self.window is None else {"window": self.window}) | (

@@ -16,6 +16,7 @@ from gpufx._parameters import check_choice
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.scheduler import thread_count
 from gpufx.classifiers.base import SeriesClassifier
+from gpufx.features.base import whole_or_unfitted
 from gpufx.features.structure import StructureFeatures
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.collection import Collection
@@ -81,6 +82,7 @@ class StructureClassifier(SeriesClassifier):
         self.channel_names = channel_names
         self.random_state = random_state
 
+    @whole_or_unfitted
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the features, then the classifier."""
         series, codes = self._training_set(X, y)
@@ -134,9 +136,9 @@ class StructureClassifier(SeriesClassifier):
             decimals=decimals,
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if _is_cuml(state.get("estimator_")):  # so that the pickle opens without a GPU
+    def _stored_attributes(self) -> dict[str, Any]:
+        state = super()._stored_attributes()
+        if _is_cuml(state.get("estimator_")):  # so that it opens without a GPU
             state["estimator_"] = state["estimator_"].as_sklearn()
             if _is_cuml(state["estimator"]):
                 state["estimator"] = clone(state["estimator_"])

@@ -2,9 +2,7 @@
 
 import io
 import json
-import os
 import re
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from gpufx._files import whole_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,21 +117,6 @@ def _as_bytes(frame: "pd.DataFrame", format: str) -> bytes:
                 if cell.data_type in "fe":  # users' text is no formula, and no error
                     cell.data_type = "s"
     return data.getvalue()
-
-
-@contextmanager
-def whole_file(target: Path) -> Iterator[Path]:
-    if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-        yield target
-        return
-    target = target.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.touch(target.stat().st_mode & 0o777 if target.exists() else 0o666)
-        yield draft
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,8 @@
 """What the estimators share: taking collections, and remembering their shape."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -10,6 +11,24 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpufx._joblib import carry_settings
 from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection, as_collection, is_one_series
+from gpufx.storage import state
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def whole_or_unfitted(fit: Fit) -> Fit:
+    """A fit that fails leaves nothing of itself, or of an earlier fit, to predict with."""
+
+    @wraps(fit)
+    def guarded(self: "SeriesEstimator", *args: Any, **kwargs: Any) -> Any:
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            raise
+
+    return cast(Fit, guarded)
 
 
 class SeriesEstimator(BaseEstimator):
@@ -20,6 +39,21 @@ class SeriesEstimator(BaseEstimator):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         carry_settings(cls)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        name = state.public_name(type(self))  # a user's subclass has none
+        if name is None:
+            return super().__reduce_ex__(protocol)
+        return state.blank, (name,), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return state.pack(self._stored_attributes())
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(state.unpack(type(self), stored))
+
+    def _stored_attributes(self) -> dict[str, Any]:
+        return dict(vars(self))
 
     def _fit_input(self, X: Any) -> Collection:
         series = _as_cases(X)

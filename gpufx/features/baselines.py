@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpufx._parameters import check_choice, check_integer
 from gpufx.backend import export_like
-from gpufx.features.base import SeriesTransformer
+from gpufx.features.base import SeriesTransformer, whole_or_unfitted
 from gpufx.inputs.arrays import Array, as_series, to_host
 from gpufx.inputs.collection import Collection
 from gpufx.structure.choice.knee import knee
@@ -41,6 +41,7 @@ class IdentityFeatures(SeriesTransformer):
         self.length = length
         self.channel_names = channel_names
 
+    @whole_or_unfitted
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the length, and which components to keep."""
         padded = check_choice("length", self.length, ("pad", "truncate")) == "pad"

@@ -7,40 +7,40 @@ import numpy as np
 
 from gpufx.backend import place
 from gpufx.backend.limits import require_memory
-from gpufx.features.base import SeriesTransformer
+from gpufx.features.base import SeriesTransformer, whole_or_unfitted
 from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection
-from gpufx.profiles import shapes, wavelets
-from gpufx.profiles.extraction import Standard, catalogue, extract, profile_work
-from gpufx.profiles.pooling import Responder
+from gpufx.profiles.catalogue import catalogue, names
+from gpufx.profiles.definition import full_profile
+from gpufx.profiles.extraction import Standard, extract, profile_work
 
 
 class _Profile(SeriesTransformer):
-    _views: ClassVar[tuple[Responder, ...]]
+    _left_out: ClassVar[dict[str, Any]]  # of the full profile
     _dtype = np.float32
 
     def __init__(self, *, channel_names: Sequence[str] | None = None) -> None:
         self.channel_names = channel_names
 
+    @whole_or_unfitted
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the length, and each channel's mean and deviation."""
         self.length_, self.center_, self.unit_ = Standard.of(self._fit_input(X))
+        self.profile_ = full_profile(self.length_)._replace(**self._left_out)
         return self
 
     def _transform(self, X: Any, series: Collection) -> Array:
         rows = len(series.lengths) * series.channels
-        with place(
-            X, series.source, profile_work(rows, self.length_, len(self._views))
-        ) as placement:
+        with place(X, series.source, profile_work(self.profile_, rows)) as placement:
             backend, xp = placement.backend, placement.backend.xp
-            size = 4 * rows * len(catalogue(self.length_, self._views))
+            size = 4 * rows * len(catalogue(self.profile_).group)
             require_memory(
                 backend, size, f"the profiles of {rows:,} series", "pass fewer at a time"
             )
-            values = Standard(self.length_, self.center_, self.unit_).apply(
-                backend, series.resampled(self.length_)
-            )
-            table = extract(backend, xp.reshape(values, (rows, -1)), self._views)
+            values = Standard(
+                self.length_, *map(backend.asarray, (self.center_, self.unit_))
+            ).apply(backend.asarray(series.resampled(self.length_)))
+            table = extract(backend, xp.reshape(values, (rows, -1)), self.profile_)
             table = xp.reshape(table, (len(series.lengths), -1))
             if self.unequal_:
                 lengths = backend.asarray(series.lengths[:, None].astype(np.float32))
@@ -49,11 +49,11 @@ class _Profile(SeriesTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A readable name for each feature."""
-        names = super().get_feature_names_out()
-        return np.append(names, "length") if self.unequal_ else names
+        found = super().get_feature_names_out()
+        return np.append(found, "length") if self.unequal_ else found
 
     def _channel_features(self, channel: int) -> list[str]:
-        return [feature.name for feature in catalogue(self.length_, self._views)]
+        return names(self.profile_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,6 +75,7 @@ class ShapeProfile(_Profile):
     ----------
     length_ : int
     center_, unit_ : (channels, 1) the training mean and deviation.
+    profile_ : the definition of the features, which a stored transformer keeps.
 
     Examples
     --------
@@ -83,7 +84,7 @@ class ShapeProfile(_Profile):
     'mean fit of straight rise over 4, part 1 of 3'
     """
 
-    _views = (shapes.responses,)
+    _left_out: ClassVar = {"wavelets": ()}
 
 
 class WaveletProfile(_Profile):
@@ -98,4 +99,4 @@ class WaveletProfile(_Profile):
     'mean amplitude of pulse at period 2.5'
     """
 
-    _views = (wavelets.responses,)
+    _left_out: ClassVar = {"windows": ()}

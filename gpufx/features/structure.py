@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpufx.backend import Backend, Work, place
-from gpufx.features.base import SeriesTransformer
+from gpufx.features.base import SeriesTransformer, whole_or_unfitted
 from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection
 from gpufx.structure.choice.knee import count_at_knee, fit_at_knee, knee_counts
@@ -80,6 +80,7 @@ class StructureFeatures(SeriesTransformer):
         self.fixed_sequence = fixed_sequence
         self.channel_names = channel_names
 
+    @whole_or_unfitted
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the number of segments, and with `fixed_sequence` their shapes."""
         series = self._fit_input(X)
@@ -87,6 +88,7 @@ class StructureFeatures(SeriesTransformer):
             self._learn(placement.backend, series, extract=False)
         return self
 
+    @whole_or_unfitted
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit` and `transform` in one pass over the segments' costs."""
         series = self._fit_input(X)

@@ -17,14 +17,18 @@ from gpufx.backend.cpu import (
     partition,
     phase_variance,
     polar,
+    pool,
     range_search,
     refit,
     simd,
     sinusoid_costs,
+    stretch_match,
     uneven_exponential_costs,
     uneven_knot_costs,
     uneven_line_costs,
     uneven_sinusoid_costs,
+    wave_measures,
+    window_fits,
 )
 from gpufx.inputs.arrays import Array, to_host
 
@@ -73,6 +77,10 @@ class CpuBackend:
         with blas.one_thread:
             return left @ right
 
+    def solve(self, matrices: Array, right: Array) -> Array:
+        with blas.one_thread:
+            return np.linalg.solve(matrices, right)
+
     def multiply_into(self, left: Array, right: Array, out: Array) -> None:
         np.multiply(left, right, out=out)
 
@@ -96,3 +104,7 @@ class CpuBackend:
     phase_variance = staticmethod(phase_variance.phase_variance)
     dtw = staticmethod(dtw.dtw)
     range_search = staticmethod(range_search.range_search)
+    window_fits = staticmethod(window_fits.window_fits)
+    wave_measures = staticmethod(wave_measures.wave_measures)
+    pool = staticmethod(pool.pool)
+    stretch_match = staticmethod(stretch_match.stretch_match)

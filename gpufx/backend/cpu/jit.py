@@ -12,7 +12,7 @@ import numba
 _HERE = Path(__file__).parent
 _SHARED_FILES = (
     *("../constants.py", "jit.py", "simd.py"),
-    *("shape_math.py", "shape_fit.py", "rate_peaks.py"),
+    *("shape_math.py", "shape_fit.py", "rate_peaks.py", "window_math.py"),
 )
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _REORDERED = ("contract", "reassoc", "nsz")

@@ -171,6 +171,29 @@ def rough_inverse_root(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.sqrt.v{vector.lanes}f{vector.element.bitwidth}"
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def unzip(_: Any, first: Any, second: Any) -> Any:
+    """The even and the odd lanes of two vectors in a row."""
+    both = types.UniTuple(first, 2)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, lanes = ir.VectorType(_I32, first.lanes), list(range(2 * first.lanes))
+        halves = [builder.shuffle_vector(*args, ir.Constant(kind, lanes[k::2])) for k in (0, 1)]
+        return context.make_tuple(builder, both, halves)
+
+    return both(first, second), generate
+
+
+@intrinsic
 def to_float32(_: Any, value: Any) -> Any:
     vector = Vector(types.float32)
     return vector(value), lambda context, builder, _, args: builder.sitofp(

@@ -3,7 +3,15 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from gpufx.backend.cuda import bounds, dtw, partition, phase_variance, range_search, segment_costs
+from gpufx.backend.cuda import (
+    bounds,
+    dtw,
+    partition,
+    phase_variance,
+    profiles,
+    range_search,
+    segment_costs,
+)
 from gpufx.backend.cuda.launch import WARP, Launcher
 from gpufx.inputs.arrays import Array
 
@@ -37,6 +45,9 @@ class CudaBackend(Launcher):
     def matmul(self, left: Array, right: Array) -> Array:
         return left @ right
 
+    def solve(self, matrices: Array, right: Array) -> Array:
+        return self.xp.linalg.solve(matrices, right)
+
     def multiply_into(self, left: Array, right: Array, out: Array) -> None:
         out[...] = left * right
 
@@ -60,3 +71,7 @@ class CudaBackend(Launcher):
     phase_variance = phase_variance.phase_variance
     dtw = dtw.dtw
     range_search = range_search.range_search
+    window_fits = profiles.window_fits
+    wave_measures = profiles.wave_measures
+    pool = profiles.pool
+    stretch_match = profiles.stretch_match

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from gpufx.backend.constants import FRONT, FRONT_STRIP
 from gpufx.backend.cuda.launch import parts
 from gpufx.inputs.arrays import Array
 
 _MAX_BLOCKS = 2048
 _SCRATCH_BYTES = 256 << 20
-_FRONT_STRIPS, _FRONT_ROWS = 256, 2048  # as in dtw.cu
 # A cell of a thread that owns a pair, as measured on an H100; the wavefront's two are estimates.
 _CELL_SECONDS, _STEP_SECONDS, _FRONTS_AT_ONCE = 14e-9, 2e-7, 200
 
@@ -54,6 +54,6 @@ def dtw(
 def _wavefront_wins(pairs: int, height: int, width: int, window: int) -> bool:
     band = 2 * window + 1 + abs(height - width)
     alone = height * min(band, width) * _CELL_SECONDS
-    steps = parts(height, _FRONT_ROWS) * (min(band + _FRONT_ROWS, width) + _FRONT_STRIPS)
+    steps = parts(height, FRONT * FRONT_STRIP) * (min(band + FRONT * FRONT_STRIP, width) + FRONT)
     together = steps * _STEP_SECONDS * max(pairs / _FRONTS_AT_ONCE, 1)
     return alone > max(together, 2e-3) and 8 * pairs * width <= _SCRATCH_BYTES

@@ -1,9 +1,8 @@
 """Launches the kernels that take phases and compare them."""
 
+from gpufx.backend.constants import PHASE_TILE
 from gpufx.backend.cuda.launch import Launcher, parts
 from gpufx.inputs.arrays import Array
-
-_TILE = 64  # TILE in phase_variance.cu
 
 
 def polar(gpu: Launcher, coefficients: Array, phases: Array, moduli: Array) -> None:
@@ -23,7 +22,7 @@ def phase_variance(gpu: Launcher, rows: Array, columns: Array, out: Array) -> No
     row_count, column_count, scales = out.shape
     gpu.launch(
         "phase_variance",
-        parts(row_count, _TILE) * parts(column_count, _TILE) * scales,
+        parts(row_count, PHASE_TILE) * parts(column_count, PHASE_TILE) * scales,
         rows=rows,
         columns=columns,
         out=out,

@@ -1,9 +1,9 @@
 """Launches the range search."""
 
+from gpufx.backend.constants import RANGE_TILE_COLUMNS, RANGE_TILE_ROWS
 from gpufx.backend.cuda.launch import Launcher, parts
 from gpufx.inputs.arrays import Array
 
-_TILE_ROWS, _TILE_COLUMNS = 128, 64  # as in range_search.cu
 _BLOCKS_TO_FILL = 2048
 
 
@@ -13,7 +13,7 @@ def range_search(
     queries, candidates, ranges = cwpv.shape
     tables = {"cwpv": cwpv, "cwed": cwed, "roles": roles}
     sizes = {"queries": queries, "candidates": candidates, "ranges": ranges}
-    tiles = parts(ranges, _TILE_ROWS) * parts(ranges, _TILE_COLUMNS)
+    tiles = parts(ranges, RANGE_TILE_ROWS) * parts(ranges, RANGE_TILE_COLUMNS)
     # A block keeps its counts in registers over its share of the queries.
     shares = min(queries, parts(_BLOCKS_TO_FILL, tiles))
     gpu.launch(

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from gpufx.backend.constants import KNOT_SIZES
 from gpufx.backend.cuda.launch import Launcher, parts
 from gpufx.backend.protocol import Band, Spacing
 from gpufx.backend.rate_grid import RateGrid
 
 _SINUSOID_GROUPS = 8  # of starts, for each start-up of a sliding sum
-_KNOT_SIZES = 2  # lengths that a thread fits at once; SIZES in knot_costs.cu
 
 
 def _arguments(band: Band) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def knot_costs(gpu: Launcher, band: Band, shape: int, sizes: range) -> None:
     count, groups, _, _ = band.cost.shape
     gpu.launch(
         "knot_costs",
-        count * parts(groups, gpu.block("knot_costs")[1]) * parts(len(sizes), _KNOT_SIZES),
+        count * parts(groups, gpu.block("knot_costs")[1]) * parts(len(sizes), KNOT_SIZES),
         **_arguments(band),
         **_wanted(band),
         tilts=band.tilt,

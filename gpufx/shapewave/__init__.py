@@ -1,0 +1,1 @@
+"""The one model under `ShapeWaveClassifier` and `ShapeWaveRegressor`."""

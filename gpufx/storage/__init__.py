@@ -1,0 +1,1 @@
+"""What a stored estimator holds, the file that holds it, and the migration of old pickles."""
