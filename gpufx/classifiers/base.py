@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from gpufx.backend import export_like
+from gpufx.classifiers.trust import cross_validated_trust, tempered
 from gpufx.features.base import SeriesEstimator
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.classes import encode_labels
@@ -41,3 +42,39 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         return float(
             accuracy_score(to_host(y), to_host(self.predict(X)), sample_weight=sample_weight)
         )
+
+
+class VotingClassifier(SeriesClassifier):
+    """Keeps its training series, and so can find out later how far its votes hold."""
+
+    series_: np.ndarray
+    codes_: np.ndarray
+    _calibration: dict[str, float]  # filled by the first call for probabilities
+
+    def predict(self, X: Any) -> Array:
+        """The labels of a collection."""
+        return self._labels(X, self._shares(X).argmax(axis=1))
+
+    def predict_proba(self, X: Any) -> Array:
+        """(cases, classes): shares of the vote, drawn towards equal odds as far as they mislead.
+
+        The first call finds how far, by fitting again on parts of the training set.
+        """
+        shares = self._shares(X)
+        if not self._calibration:
+            trust = cross_validated_trust(self.codes_, len(self.classes_), self._held_out_shares)
+            self._calibration["trust"] = trust
+        return export_like(X, tempered(shares, self._calibration["trust"]))
+
+    def _held_out_shares(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        # Folds that the user gave were for the whole set.
+        parameters = self.get_params() | ({"cv": None} if hasattr(self, "cv") else {})
+        other = type(self)(**parameters).fit(self._kept(train), self.codes_[train])
+        other.unequal_ = True  # the training part may happen to have one length
+        return other._shares(self._kept(test))
+
+    def _kept(self, rows: np.ndarray) -> Any:
+        return self.series_[rows]
+
+    def _shares(self, X: Any) -> np.ndarray:
+        raise NotImplementedError

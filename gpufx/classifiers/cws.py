@@ -10,15 +10,21 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gpufx._parameters import check_choice, check_integer, check_number
-from gpufx.backend import Backend, Work, export_like, place
-from gpufx.classifiers.base import SeriesClassifier
+from gpufx.backend import Backend, Work, place
+from gpufx.classifiers.base import VotingClassifier
 from gpufx.features.base import whole_or_unfitted
-from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.arrays import to_host
 from gpufx.inputs.classes import first_copies, fold_numbers
 from gpufx.wavelet import terms, voting
-from gpufx.wavelet.modulation import ModulationReport, summarise
+from gpufx.wavelet.modulation import ModulationReport, report_of, summarise
 from gpufx.wavelet.mothers import Morlet
-from gpufx.wavelet.search import ScaleSearch, count_errors, require_search_memory, search_operations
+from gpufx.wavelet.search import (
+    ScaleSearch,
+    count_errors,
+    require_search_memory,
+    search_operations,
+    widest_of_best,
+)
 from gpufx.wavelet.signature import KINDS, as_kind, check_kind, signature
 from gpufx.wavelet.voting import NO_SCALES, Jury
 
@@ -32,7 +38,7 @@ class _Searched(NamedTuple):
     by_offset: dict[float, ScaleSearch]
 
 
-class CWSClassifier(SeriesClassifier):
+class CWSClassifier(VotingClassifier):
     """Nearest neighbours by cross-wavelet similarity, on scales searched in the training set.
 
     Parameters
@@ -115,26 +121,26 @@ class CWSClassifier(SeriesClassifier):
                     )
                 chosen.append(self._choose(searched, rng))
         if self.selection == "best":
-            best = min((cell for cells in chosen for cell in cells), key=_rank)
-            chosen = [[best]]
+            cells = [cell for cells in chosen for cell in cells]
+            errors, octaves = np.array([[cell["error"], _octaves(cell)] for cell in cells]).T
+            chosen = [[cells[widest_of_best(errors, octaves)]]]
         self.cells_ = [cell for cells in chosen for cell in cells]
         self._juries = [self._jury(cells) for cells in chosen]
         kept = slice(None) if copies is None else np.unique(copies)  # later copies never win
         self.series_, self.codes_ = series[kept], codes[kept]
+        self._calibration = {}
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The labels of a collection."""
-        return self._labels(X, self._shares(X).argmax(axis=1))
-
-    def predict_proba(self, X: Any) -> Array:
-        """(cases, classes): each class's share of the vote."""
-        return export_like(X, self._shares(X))
-
     def characterize(self, dt: float = 1.0) -> ModulationReport:
-        """Say whether the classes differ by amplitude or frequency, at periods in units of `dt`."""
+        """Say whether the classes differ by amplitude or frequency, at periods in units of `dt`.
+
+        The verdict is "none" unless the search did better than chance would let it.
+        """
         check_is_fitted(self)
-        return ModulationReport.from_rows(self._rows, float(self._chance), check_number("dt", dt))
+        scales = sum(len(scales) for *_, scales in self._grid())
+        return report_of(
+            self._rows, float(self._chance), len(self.codes_), scales, check_number("dt", dt)
+        )
 
     def _kinds(self) -> list[str]:
         both = self.selection == "vote" and self.term != "cwed"
@@ -184,7 +190,7 @@ class CWSClassifier(SeriesClassifier):
                 picks = voting.draw_good_cells(errors, self.n_cells, rng)
             else:
                 widths = np.ix_(*(np.diff(search.ranges[rows])[:, 0] for rows in allowed))
-                picks = np.array([np.argmax(np.where(errors == errors.min(), sum(widths), 0))])
+                picks = np.array([widest_of_best(errors, sum(widths))])
             for index in zip(*np.unravel_index(picks, errors.shape), strict=True):
                 cell = {"omega0": searched.omega0, "voices": searched.voices, "kind": searched.kind}
                 cell |= {"offset": offset, "cwpv_range": None, "cwed_range": None}
@@ -235,7 +241,6 @@ def _several(name: str, value: Any, default: Sequence[Any] = ()) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
-def _rank(cell: dict[str, Any]) -> tuple[float, float]:
-    """Least error, then most octaves."""
+def _octaves(cell: dict[str, Any]) -> float:
     spans = [cell[name] or NO_SCALES for name in ("cwpv_range", "cwed_range")]
-    return cell["error"], -sum(end - start for start, end in spans) / cell["voices"]
+    return sum(end - start for start, end in spans) / cell["voices"]

@@ -5,20 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpufx.backend import export_like, place
-from gpufx.classifiers.base import SeriesClassifier
+from gpufx.backend import place
+from gpufx.classifiers.base import VotingClassifier
 from gpufx.distances.learned_window import learn_window
 from gpufx.distances.metrics import Warping, make_metric
 from gpufx.distances.pairwise import distance_work, nearest
 from gpufx.distances.warping import window_samples
 from gpufx.features.base import whole_or_unfitted
-from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.arrays import to_host
 from gpufx.inputs.classes import first_copies
 from gpufx.inputs.collection import Collection
 from gpufx.wavelet.terms import amplitude_unit
 
 
-class NearestNeighborClassifier(SeriesClassifier):
+class NearestNeighborClassifier(VotingClassifier):
     """Gives each series the label of its nearest training series; the first among equals.
 
     Parameters
@@ -82,16 +82,14 @@ class NearestNeighborClassifier(SeriesClassifier):
             lengths[kept],
             codes[kept],
         )
+        self._calibration = {}
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The labels of a collection."""
-        return self._labels(X, self._nearest_codes(X))
+    def _kept(self, rows: np.ndarray) -> Any:
+        return [self.series_[row, :, : self.lengths_[row]] for row in rows]
 
-    def predict_proba(self, X: Any) -> Array:
-        """(cases, classes): 1 for the neighbour's class."""
-        codes = self._nearest_codes(X)
-        return export_like(X, (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64))
+    def _shares(self, X: Any) -> np.ndarray:
+        return np.equal.outer(self._nearest_codes(X), range(len(self.classes_))).astype(np.float64)
 
     def _comparable(self, series: Collection) -> Collection:
         if self.metric_.warps:

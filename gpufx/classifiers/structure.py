@@ -16,6 +16,7 @@ from gpufx._parameters import check_choice
 from gpufx.backend import Backend, export_like, place
 from gpufx.backend.scheduler import thread_count
 from gpufx.classifiers.base import SeriesClassifier
+from gpufx.classifiers.trust import cross_validated_trust, tempered, trust_in
 from gpufx.features.base import whole_or_unfitted
 from gpufx.features.structure import StructureFeatures
 from gpufx.inputs.arrays import Array, to_host
@@ -99,7 +100,9 @@ class StructureClassifier(SeriesClassifier):
             scale = to_host(xp.max(xp.abs(table - center), axis=0))
             self.center_, self.scale_ = to_host(center), np.where(scale > 0, scale, 1.0)
             targets = codes.astype(np.int32) if self._prepares_input() else self.classes_[codes]
-            estimator.fit(self._for_estimator(estimator, backend, table), targets)
+            table = self._for_estimator(estimator, backend, table)
+            estimator.fit(table, targets)
+        self._calibration = {"trust": self._trust(estimator, table, codes)}
         if isinstance(estimator, RandomForestClassifier) and built_in:
             estimator.set_params(n_jobs=None)  # its threads would add up probabilities in any order
         self.features_, self.estimator_ = features, estimator
@@ -116,8 +119,8 @@ class StructureClassifier(SeriesClassifier):
         lambda self: isinstance(self.estimator, str) or hasattr(self.estimator, "predict_proba")
     )
     def predict_proba(self, X: Any) -> Array:
-        """(cases, classes), in the order of ``classes_``."""
-        return export_like(X, self._ask("predict_proba", X))
+        """(cases, classes). Our tree's and forest's go towards equal odds as far as they mislead."""
+        return export_like(X, tempered(self._ask("predict_proba", X), self._calibration["trust"]))
 
     def rules(self, decimals: int = 3) -> str:
         """The tree as text, with the features' names and thresholds in their own units."""
@@ -158,7 +161,12 @@ class StructureClassifier(SeriesClassifier):
             "random_state": seed,
         }
         if self.estimator == "forest":
-            return RandomForestClassifier(**shared, criterion="entropy", n_jobs=thread_count())
+            return RandomForestClassifier(
+                **shared,
+                criterion="entropy",
+                oob_score=len(self.classes_) > 1,
+                n_jobs=thread_count(),
+            )
         try:
             from cuml.ensemble import RandomForestClassifier as CumlForest
         except ImportError as error:
@@ -167,6 +175,18 @@ class StructureClassifier(SeriesClassifier):
                 "use environment.yml with conda. estimator='forest' runs anywhere."
             ) from error
         return CumlForest(**shared, split_criterion="entropy", output_type="numpy")
+
+    def _trust(self, estimator: Any, table: np.ndarray, codes: np.ndarray) -> float:
+        """From cases that the trees had not seen. The features are learned without labels."""
+
+        def shares(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return clone(estimator).fit(table[train], codes[train]).predict_proba(table[test])
+
+        if not isinstance(self.estimator, str) or self._on_cuml or len(self.classes_) == 1:
+            return 1.0
+        if self.estimator == "forest":
+            return trust_in(vars(estimator).pop("oob_decision_function_"), codes)
+        return cross_validated_trust(codes, len(self.classes_), shares)
 
     def _prepares_input(self) -> bool:
         """Whether the estimator sees scaled features, and positions in ``classes_`` as labels."""

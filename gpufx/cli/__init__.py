@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gpufx import __version__
-from gpufx.cli import coherence, collections, demo, segment
+from gpufx.cli import coherence, collections, demo, models, segment
 from gpufx.cli.output import say
 
 
@@ -52,7 +52,9 @@ for _command in (
     segment.segment,
     coherence.coherence,
     collections.features,
-    collections.classify,
+    models.classify,
+    models.fit,
+    models.predict,
     demo.demo,
     demo.info,
 ):

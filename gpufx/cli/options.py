@@ -55,13 +55,20 @@ def _configured(command: Command) -> Command:
     return run
 
 
+def _gathering(command: Command) -> Command:
+    @functools.wraps(command)
+    def run(**others: Any) -> None:
+        reading = {name: others.pop(name) for name in _READING if name in others}
+        command(reading=reading, **others)
+
+    return run
+
+
 def _reporting(command: Command) -> Command:
     @functools.wraps(command)
-    def run(format: str | None, output: Path | None, **others: Any) -> None:
-        reading = {name: others.pop(name) for name in _READING if name in others}
-        plot = others.pop("plot")
+    def run(format: str | None, output: Path | None, plot: Path | None, **others: Any) -> None:
         sources = [value for value in others.values() if isinstance(value, Path)]
-        command(Report.checked(format, output, plot, sources), reading, **others)
+        command(Report.checked(format, output, plot, sources), **others)
 
     return run
 
@@ -72,19 +79,23 @@ computing = stacked(
     click.option("--memory", type=float, metavar="GB", help="Memory limit.  [default: half]"),
     _configured,
 )
-_files = stacked(
+_text = stacked(
     click.option("--fill-gaps", is_flag=True, help="Interpolate missing values."),
     click.option("--sep", callback=_separator, help="The separator, if the file leaves it open."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, likewise."),
     click.option("--header/--no-header", default=None, help="Whether names come first, likewise."),
     click.option("--encoding", help="Of the text, likewise."),
     click.option("--sheet", help="Of a workbook, likewise."),
+)
+_files = stacked(
+    _text,
     click.option(
         "--format", type=click.Choice(FORMATS, False), help="[default: by --output, or table]"
     ),
     click.option("-o", "--output", type=TARGET, help="Write the result to this file."),
     click.option("--plot", type=TARGET, help="Save a picture: .png, .svg or .pdf."),
     computing,
+    _gathering,
     _reporting,
 )
 series_files = stacked(
@@ -95,9 +106,8 @@ series_files = stacked(
     click.option("--date-format", help="Or the dates' format, like %y-%m-%d."),
     _files,
 )
-dataset_files = stacked(
-    click.option(
-        "--label", default="auto", callback=_none_by_name, help="The label column, or none."
-    ),
-    _files,
+_label = click.option(
+    "--label", default="auto", callback=_none_by_name, help="The label column, or none."
 )
+dataset_files = stacked(_label, _files)
+training_files = stacked(_label, _text, computing, _gathering)

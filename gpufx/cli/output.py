@@ -35,13 +35,9 @@ class Report:
         cls, format: str | None, output: Path | None, plot: Path | None, sources: list[Path]
     ) -> "Report":
         """Refuse bad targets before the work, not after it."""
-        taken = [source.resolve() for source in sources]
-        for target in filter(None, (output, plot)):
-            if target.resolve() in taken:
-                raise click.UsageError(f"{target} is already read or written by this command")
-            if not target.resolve().parent.is_dir():
-                raise click.UsageError(f"there is no folder {target.parent}")
-            taken.append(target.resolve())
+        for target, other in (output, []), (plot, [output] if output else []):
+            if target is not None:
+                require_free(target, [*sources, *other])
         if plot is not None and plot.suffix.lower() not in _PICTURES:
             raise click.UsageError(f"--plot must end in one of {', '.join(_PICTURES)}, got {plot}")
         return cls(_format_of(output, format), output, plot)
@@ -67,6 +63,13 @@ class Report:
         yield figure
         with whole_file(self.plot) as path:
             figure.savefig(path, format=self.plot.suffix.lower()[1:])
+
+
+def require_free(target: Path, taken: list[Path]) -> None:
+    if target.resolve() in [path.resolve() for path in taken]:
+        raise click.UsageError(f"{target} is already read or written by this command")
+    if not target.resolve().parent.is_dir():
+        raise click.UsageError(f"there is no folder {target.parent}")
 
 
 def say(message: str) -> None:

@@ -128,7 +128,8 @@ def _label_column(table: Table, columns: list[int], needed: bool) -> int | None:
         raise FileError("the first or the last column may hold the labels; set label to 0 or -1")
     if many and not ends[0] and (np.any(values % 1 > 0) or len(values) >= 2 * _ENOUGH):
         raise FileError(
-            "the first column holds measurements, not labels; set label to -1, or to none"
+            "the first column holds measurements, not labels; set label to -1, or to none, "
+            "or to 0 if they are the targets"
         )
     return first
 

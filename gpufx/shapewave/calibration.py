@@ -7,8 +7,13 @@ from scipy.special import log_softmax
 # How firmly the experts are held to an equal say, in cases.
 _CLASS_FIRMNESS, _TARGET_FIRMNESS = 4.0, 30.0
 _FACTORS = np.log(0.02), np.log(64)
-# Twice the gain in log likelihood that fitting the factors to noise gives, with a margin.
-_CHANCE_GAIN, _LEAST_TRUST = 3.0, 0.05
+_CHANCE_GAIN = 1.5  # in log likelihood, from fitting a few numbers to noise, with a margin
+LEAST_TRUST = 0.05  # above 0, so that the likeliest class stays so
+
+
+def beyond_chance(gain: float) -> float:
+    """The share of a `gain` in log likelihood that chance does not account for."""
+    return max(1 - _CHANCE_GAIN / max(gain, 1e-9), LEAST_TRUST)
 
 
 def class_factors(
@@ -31,8 +36,7 @@ def class_factors(
 
     start, bounds = np.r_[np.ones(experts), 0], [_FACTORS] * experts + [(0, 1)]
     best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-7)
-    gain = 2 * (-np.sum(labels * log_softmax(log_priors)) - best.fun)
-    trust = max(1 - _CHANCE_GAIN / max(gain, 1e-9), _LEAST_TRUST)
+    trust = beyond_chance(-np.sum(labels * log_softmax(log_priors)) - best.fun)
     return trust * np.exp(best.x[:-1]), trust * best.x[-1] + 1 - trust
 
 

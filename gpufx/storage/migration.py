@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gpufx
+from gpufx.classifiers.base import SeriesClassifier
 from gpufx.profiles.catalogue import catalogue
 from gpufx.profiles.definition import Profile, full_profile
 from gpufx.profiles.extraction import Standard
@@ -28,7 +29,7 @@ def from_first_release(kind: type, old: dict[str, Any]) -> dict[str, Any]:
             old["model_"] = _model(old)
     elif fitted and issubclass(kind, gpufx.ShapeProfile | gpufx.WaveletProfile):
         old["profile_"] = _profile(old["length_"])._replace(**kind._left_out)
-    elif fitted and hasattr(kind, "_held_out_shares"):
+    elif fitted and issubclass(kind, SeriesClassifier):
         old["_calibration"] = {"trust": 1.0}  # their probabilities were the plain shares
     return old
 

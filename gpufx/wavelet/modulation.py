@@ -12,10 +12,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _CONSISTENT = 2 / 3  # of the settings
+_LEVEL = 0.01  # the most that chance may give a verdict
+_DEPENDENCE = 1.5  # cases that count as one, since neighbours are right or wrong together
 _MEANINGS = {
     "FM": "the classes differ by frequency modulation",
     "AM": "the classes differ by amplitude modulation",
     "mixed": "neither amplitude nor frequency modulation alone stands out",
+    "none": "no range of scales separates the classes better than chance",
 }
 
 
@@ -61,7 +64,7 @@ class ModulationReport:
 
     Attributes
     ----------
-    verdict : "FM", "AM" or "mixed".
+    verdict : "FM", "AM", "mixed", or "none" if no error is lower than a search of noise would find.
     errors : the least error of "cws", "cwpv" and "cwed", as a mean over the settings.
     periods : for "FM" and "AM", the band whose scales each separate the classes best on their own.
     chance : the error of always answering the commonest class.
@@ -74,28 +77,46 @@ class ModulationReport:
     chance: float
     table: "pd.DataFrame" = field(repr=False)
 
-    @classmethod
-    def from_rows(cls, rows: list[dict[str, Any]], chance: float, dt: float) -> "ModulationReport":
-        import pandas as pd
-
-        table = pd.DataFrame(rows)
-        errors = {term: float(table[f"{term}_error"].mean()) for term in ("cws", "cwpv", "cwed")}
-        verdict, periods = "mixed", {}
-        for name, term, other in ("FM", "cwpv", "cwed"), ("AM", "cwed", "cwpv"):
-            wins = (table[f"{term}_error"] < table[f"{other}_error"]).mean()
-            if wins >= _CONSISTENT - 1e-9 and errors[term] < (errors["cws"] + errors[other]) / 2:
-                verdict = name
-            low, high = table[f"{term}_peak_periods"][table[f"{term}_peak_error"].idxmin()]
-            periods[name] = low * dt, high * dt
-        return cls(verdict, errors, periods, chance, table)
-
     def __str__(self) -> str:
         lines = [f"{self.verdict}: {_MEANINGS[self.verdict]}."]
         for name, term in ("FM", "cwpv"), ("AM", "cwed"):
             low, high = self.periods[name]
             band = f"period {low:.3g}" if low == high else f"periods {low:.3g} to {high:.3g}"
-            lines.append(
-                f"  {name} alone ({term.upper()}): error {self.errors[term]:.3f}, best at {band}"
-            )
+            where = f", best at {band}" * (self.verdict != "none")
+            lines.append(f"  {name} alone ({term.upper()}): error {self.errors[term]:.3f}{where}")
         lines.append(f"  Both (CWS): error {self.errors['cws']:.3f}; chance {self.chance:.3f}")
         return "\n".join(lines)
+
+
+def report_of(
+    rows: list[dict[str, Any]], chance: float, count: int, scales: int, dt: float
+) -> ModulationReport:
+    """From the summaries of searches over `count` series, with so many `scales` in all."""
+    import pandas as pd
+
+    table = pd.DataFrame(rows)
+    errors = {term: float(table[f"{term}_error"].mean()) for term in ("cws", "cwpv", "cwed")}
+    # Ranges overlap, so a term has about as many separate tries as scales; both have their pairs.
+    tries = {"cwpv": 2 * scales, "cwed": 2 * scales, "cws": scales**2}
+    real = {
+        term: tries[term] * _chance_of(table[f"{term}_error"].min(), chance, count) <= _LEVEL
+        for term in tries
+    }
+    verdict, periods = "mixed" if any(real.values()) else "none", {}
+    for name, term, other in ("FM", "cwpv", "cwed"), ("AM", "cwed", "cwpv"):
+        wins = (table[f"{term}_error"] < table[f"{other}_error"]).mean()
+        leads = wins >= _CONSISTENT - 1e-9 and errors[term] < (errors["cws"] + errors[other]) / 2
+        verdict = name if leads and real[term] else verdict
+        low, high = table[f"{term}_peak_periods"][table[f"{term}_peak_error"].idxmin()]
+        periods[name] = low * dt, high * dt
+    return ModulationReport(verdict, errors, periods, chance, table)
+
+
+def _chance_of(error: float, chance: float, count: int) -> float:
+    """That one try errs so little: the binomial tail, for a count that need not be whole."""
+    from scipy.special import betainc
+
+    cases = count / _DEPENDENCE
+    return (
+        float(betainc(cases * (1 - error), cases * error + 1, 1 - chance)) if error < chance else 1
+    )

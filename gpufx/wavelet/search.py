@@ -234,8 +234,11 @@ class ScaleSearch:
 def widest_best(errors: Array, ranges: Array) -> tuple[list[tuple[int, int]], float]:
     """The ranges of the least error, one for each axis of `errors`, and that error."""
     errors, ranges = to_host(errors), to_host(ranges)
-    least = errors.min()
-    tied = np.nonzero(errors == least)
-    winner = np.argmax(sum(ranges[axis, 1] - ranges[axis, 0] for axis in tied))
-    chosen = [ranges[axis[winner]] for axis in tied]
-    return [(int(start), int(end)) for start, end in chosen], float(least)
+    winner = widest_of_best(errors, sum(np.ix_(*[np.diff(ranges)[:, 0]] * errors.ndim)))
+    chosen = ranges[list(np.unravel_index(winner, errors.shape))]
+    return [(int(start), int(end)) for start, end in chosen], float(errors.flat[winner])
+
+
+def widest_of_best(errors: np.ndarray, widths: Any) -> int:
+    """The tie rule, as a flat index: the least error, then the most scales, then the first."""
+    return int(np.argmax(np.where(errors == errors.min(), widths, -1)))
