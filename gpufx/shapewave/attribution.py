@@ -17,10 +17,12 @@ from gpufx.profiles.extraction import extract
 from gpufx.shapewave.model import Model
 
 _COLUMNS = ["case", "predicted", "channel", "start", "end", "shape", "weight", "nearest"]
-# A swap may bring in a rival's own event. The least effect over a few rivals leaves that out.
-_DONORS = 3
+# A swap may bring in a rival's own event. So of the nearest few rivals it takes those that are most
+# typical there, and counts the one with the least effect.
+_RIVALS, _DONORS = 7, 2
 _NEAREST, _MOST_CHANNELS = 3, 3
 _SIZES = (1 / 14, 1 / 6, 1 / 2.5)  # of the series; stretches overlap by half
+_SIZE_POWER = 0.4  # higher names part of an event; lower, much around it
 _MINOR = 0.2  # of the strongest effect
 
 
@@ -63,12 +65,11 @@ def attribute(
     likeness = model.likeness(values, lengths)
     for case in progress_of(iter(range(len(values))), "explaining"):
         verdict, order = question(scores[case]), np.argsort(-likeness[case], kind="stable")
-        series, donors = values[case], training[order[verdict.rivals[order]][:_DONORS]]
+        series, donors = values[case], training[order[verdict.rivals[order]][:_RIVALS]]
         nearest = tuple(model.cases.rows[order[:_NEAREST]].tolist())
         losses = partial(_losses, model, series, lengths[case], donors, verdict, scores[case])
         for swap, weight in _strongest(losses, *series.shape, top):
-            filler = np.mean([_filler(series, donor, swap) for donor in donors], axis=0)
-            shape = _shape_of(series[swap.channel, swap.start : swap.end] - filler)
+            shape = _shape_of(series, donors, swap)
             start = swap.start * lengths[case] // series.shape[1]
             end = -(-swap.end * lengths[case] // series.shape[1])
             rows.append(
@@ -99,7 +100,8 @@ def _strongest(
             swaps += [_Swap(int(channel), start, start + size) for start in starts.tolist()]
     lost = np.r_[whole, losses(swaps[channels:])]
     # A longer stretch must do more than a shorter one to be named in its place.
-    merit = lost / np.sqrt([swap.end - swap.start for swap in swaps])
+    merit = lost / np.array([swap.end - swap.start for swap in swaps]) ** _SIZE_POWER
+    merit[:channels] /= 2  # a whole channel always brings in the rival's own events as well
     chosen: list[tuple[_Swap, float]] = []
     for k in np.argsort(-merit, kind="stable"):
         if chosen and (len(chosen) == top or merit[k] <= _MINOR * abs(merit.max())):
@@ -118,13 +120,20 @@ def _losses(
     scores: np.ndarray, swaps: list[_Swap],
 ) -> np.ndarray:  # fmt: skip
     """The support that each swap takes away, with the donor that takes the least."""
-    pairs, found = [(swap, donor) for swap in swaps for donor in donors], []
+    pairs, found = [(swap, own) for swap in swaps for own in _fillers(series, donors, swap)], []
     for some in pieces(len(pairs), max(piece_size(cpu_backend(), series.nbytes, 1), 32)):
         changed = np.repeat(series[None], len(pairs[some]), axis=0)
-        for own, (swap, donor) in zip(changed, pairs[some], strict=True):
-            own[swap.channel, swap.start : swap.end] = _filler(series, donor, swap)
+        for own, (swap, filler) in zip(changed, pairs[some], strict=True):
+            own[swap.channel, swap.start : swap.end] = filler
         found.append(verdict.support(model.scores(changed, np.full(len(changed), length))))
     return verdict.support(scores[None]) - np.concatenate(found).reshape(len(swaps), -1).max(axis=1)
+
+
+def _fillers(series: np.ndarray, donors: np.ndarray, swap: _Swap) -> np.ndarray:
+    """The most typical of the donors' stretches."""
+    fillers = np.array([_filler(series, donor, swap) for donor in donors])
+    oddness = np.abs(fillers - np.median(fillers, axis=0)).max(axis=1)
+    return fillers[np.argsort(oddness, kind="stable")[:_DONORS]]
 
 
 def _filler(series: np.ndarray, donor: np.ndarray, swap: _Swap) -> np.ndarray:
@@ -139,8 +148,12 @@ def _filler(series: np.ndarray, donor: np.ndarray, swap: _Swap) -> np.ndarray:
     return donor[channel, start:end] + np.linspace(offsets[0], offsets[-1], end - start)
 
 
-def _shape_of(difference: np.ndarray) -> str:
-    """The shape, level or oscillation that holds the most of its energy."""
+def _shape_of(series: np.ndarray, donors: np.ndarray, swap: _Swap) -> str:
+    """The shape, level or oscillation that best sets a stretch and its flanks apart from theirs."""
+    margin = (swap.end - swap.start) // 2
+    wide = _Swap(swap.channel, max(swap.start - margin, 0), min(swap.end + margin, series.shape[1]))
+    usual = np.median([_filler(series, donor, wide) for donor in donors], axis=0)
+    difference = series[wide.channel, wide.start : wide.end] - usual
     n, difference = len(difference), difference / (np.abs(difference).max() or 1)
     profile = lean_profile(n)
     windows = tuple(window for window in profile.windows if window.source == "series")

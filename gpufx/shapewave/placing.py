@@ -14,6 +14,7 @@ from gpufx.structure.segmenting import segment
 
 NEARLY = 0.85  # of a score, which a plainer description must reach to stand for it
 _TRACE_CELLS, _FITTED_SAMPLES = 100, 300
+_ENOUGH = 5  # series on each side; fewer would differ somewhere by chance
 # The most of a series that counts as a place; less beside a stronger reason that moves about,
 # since any wide window will often hold that event.
 _WIDEST, _WIDEST_IF_WARY = 0.6, 0.25
@@ -57,7 +58,7 @@ def fixed_span(profile: Profile, feature: Feature, sides: Sides, wary: bool) -> 
     weak = np.flatnonzero(gap < gap[peak] / 2)
     around = weak[weak < peak].max(initial=-1) + 1, weak[weak > peak].min(initial=cells)
     size = shape_and_size(profile, feature)[1]
-    for first, stop in around, part:
+    for first, stop in [around, part] if min(map(len, sides)) >= _ENOUGH else [part]:
         inside = (cell >= first) & (cell < stop)
         centre, half = (first + stop) / 2 * n / cells, max((stop - first) * n / cells, size) / 2
         span = Span(max(round(centre - half), 0), min(round(centre + half), n), score(inside))

@@ -20,8 +20,11 @@ _COLUMNS = [
     *("feature", "channel", "shape", "size", "start", "end"),
     *("score", "highest", "lowest", "place"),
 ]
-# A reason beats the best feature of all but one of so many shuffles: a chance of 1 in 100.
+# A reason beats the best feature of each of so many shuffles: a chance of 1 in 200.
 _SHUFFLES = 199
+# A squashed feature with less variance is a few outliers, which small groups share by chance. It is
+# tested as if it had this much.
+_USUAL_VARIANCE = 0.1
 _MOST_CASES = 1000
 _REPEAT = 0.6  # features whose variation inside the groups correlates more say the same
 _CANDIDATES = 2000
@@ -39,10 +42,10 @@ def reasons(
     if len(present) > 1:
         table = embed(backend, values, model.cases.lengths[used], embedding.plan(), columns)
         squash_in_place(backend, table)
-        scores, bar = _scores_and_bar(table, groups)
+        scores = _scores_beyond_chance(table, groups)
         _drop_needless_stretches(embedding, scores)
         moving: set[int] = set()
-        for column, means in _distinct_best(table, groups, scores, bar):
+        for column, means in _distinct_best(table, groups, scores):
             if _is_stretch(embedding, column):
                 means = -means  # the feature is a distance, and the reason a match
             high, low = int(means.argmax()), int(means.argmin())
@@ -57,26 +60,28 @@ def reasons(
     return pd.DataFrame(list(rows.values()), columns=_COLUMNS)
 
 
-def _scores_and_bar(table: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, float]:
-    """The share of each centred column's variance between groups, and the share to beat."""
+def _scores_beyond_chance(table: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The share of each centred column's variance between groups; 0 if chance could give that."""
     backend, rng = cpu_backend(), np.random.default_rng(0)
     members = np.equal.outer(np.unique(groups), groups)
     members = (members / np.sqrt(members.sum(axis=1, keepdims=True))).astype(np.float32)
     totals = np.maximum(np.einsum("ij,ij->j", table, table), LEAST_VARIATION)
+    tested = np.maximum(totals, _USUAL_VARIANCE * len(groups))
 
-    def shares(orders: np.ndarray) -> np.ndarray:
+    def between(orders: np.ndarray) -> np.ndarray:
         rows = members[:, orders].reshape(-1, len(groups))
         sums = backend.matmul(rows, table).reshape(len(members), len(orders), -1)
-        return np.minimum(np.einsum("gsf,gsf->sf", sums, sums) / totals, 1)
+        return np.einsum("gsf,gsf->sf", sums, sums)
+
+    def best_of(_: Any, orders: np.ndarray) -> float:
+        return (between(orders) / tested).max()
 
     orders = np.array([rng.permutation(len(groups)) for _ in range(_SHUFFLES)])
     each = len(members) * table.shape[1]
     size = chunk_size(backend, _SHUFFLES, 4 * each, each * len(groups), -(-64 // len(members)))
-    best = map_chunks(
-        backend, lambda _, some: shares(some).max(axis=1), [orders], size=size, local=True
-    )
-    bar = np.sort(np.concatenate([part for _, part in best]))[-2]
-    return shares(np.arange(len(groups))[None])[0].round(6), float(bar) + 1e-5
+    bar = max(best for _, best in map_chunks(backend, best_of, [orders], size=size, local=True))
+    found = between(np.arange(len(groups))[None])[0]
+    return np.where(found / tested > bar + 1e-5, np.minimum(found / totals, 1).round(6), 0)
 
 
 def _is_stretch(embedding: Embedding, column: int) -> bool:
@@ -91,11 +96,11 @@ def _drop_needless_stretches(embedding: Embedding, scores: np.ndarray) -> None:
 
 
 def _distinct_best(
-    table: np.ndarray, groups: np.ndarray, scores: np.ndarray, bar: float
+    table: np.ndarray, groups: np.ndarray, scores: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """The columns above the bar by falling score, each with its groups' means."""
+    """The columns with a score, best first, each with its groups' means."""
     order = np.argsort(-scores, kind="stable")[:_CANDIDATES]
-    order = order[scores[order] > bar]
+    order = order[scores[order] > 0]
     values = table[:, order].astype(np.float64)
     means = np.array([values[groups == group].mean(axis=0) for group in np.unique(groups)])
     inside = values - means[groups]
