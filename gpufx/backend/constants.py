@@ -78,5 +78,5 @@ WEIGHTED_SPIKINESS, SKEW, WEIGHTED_SKEW, AGREEMENT, LEAD, PACE, WAVE_SLOTS = ran
 )
 # How `pool` joins cells.
 POOL_MEAN, POOL_MAX, POOL_MIN = range(3)
-# A stretch is compared at this many points.
-STRETCH_TAPS = 12
+# A stretch is compared at this many points. Stretches come in multiples of a block.
+STRETCH_TAPS, STRETCH_BLOCK = 12, 16

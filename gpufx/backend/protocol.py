@@ -215,7 +215,7 @@ class Backend(Protocol):
         (K / 16, K, 16), whose entry [j // 16, i, j % 16] is CWPV range i with CWED range j.
         """
 
-    # The profiles' arrays are float32 with the series last, padded to W, a multiple of SERIES_BLOCK.
+    # The profiles' arrays are float32. W is the B series, padded to a multiple of SERIES_BLOCK.
 
     def window_fits(
         self, sources: Array, means: Array, floor: Array, windows: Windows, out: Array
@@ -242,11 +242,11 @@ class Backend(Protocol):
     def stretch_match(
         self, means: Array, banks: Array, stretches: Array, floor: float, out: Array
     ) -> None:
-        """Find the best matches of stretches among the windows of running `means` (C, P, W).
+        """Find the best matches of stretches among the windows of running `means` (B, C, P).
 
         A row of `banks` (banks, 3) int64 is the first window, the number of windows and the gap
         between a window's points. `stretches` (C, banks, STRETCH_TAPS + 1, K) holds templates as
-        `Windows` does, and last their deviations. `out` (C, banks, K, 2, W) gets sqrt(1 - r) for
-        the best correlation r, with `floor` added to each window's deviation, and the least root
-        mean square of the centred difference.
+        `Windows` does, and last their deviations; K is a multiple of STRETCH_BLOCK. `out`
+        (B, C, banks, 2, K) gets sqrt(1 - r) for the best correlation r, with `floor` added to each
+        window's deviation, and the least root mean square of the centred difference.
         """

@@ -8,7 +8,7 @@ import numpy as np
 from gpufx.backend import Backend
 from gpufx.backend.constants import STRETCH_TAPS
 from gpufx.inputs.arrays import Array, namespace
-from gpufx.profiles.extraction import differences, in_blocks
+from gpufx.profiles.extraction import differences
 
 MEASURES = ("shape", "shape and size")  # in which a stretch differs from its best match
 _SIZES_PER_OCTAVE = 2.5
@@ -32,13 +32,13 @@ class Stretches(NamedTuple):
     @property
     def shape(self) -> tuple[int, ...]:
         """Of a series' features."""
-        return (*self.origins.shape[:3], len(MEASURES))
+        return (*self.origins.shape[:2], len(MEASURES), self.origins.shape[2])
 
 
 class StretchPlan(NamedTuple):
     padding: Array  # the sample that stands at each time
     bounds: Array  # (2 P,): where each running mean starts, then where it ends
-    factors: Array  # (P, 1)
+    factors: Array  # (P,)
     banks: Array
     templates: Array
     flat: float
@@ -70,7 +70,7 @@ def draw_stretches(
 
 def describe(stretches: Stretches, index: int, n: int) -> tuple[str, int, int]:
     """A feature's name, its channel and its size."""
-    source, bank, drawn, measure = np.unravel_index(index, stretches.shape)
+    source, bank, measure, drawn = np.unravel_index(index, stretches.shape)
     (row, start), size = stretches.origins[source, bank, drawn], stretches.sizes()[bank]
     differenced, channel = divmod(int(source), len(stretches.origins) // 2)
     samples = f"samples {max(start, 0)} to {min(start + size, n) - 1} of training series {row}"
@@ -94,7 +94,7 @@ def plan_stretches(stretches: Stretches, n: int) -> StretchPlan:
     return StretchPlan(
         np.clip(np.arange(-margin, n + margin), 0, n - 1),
         np.concatenate([before, before + width]),
-        1 / width[:, None],
+        1 / width,
         np.array(banks, np.int64),
         stretches.templates,
         stretches.flat,
@@ -105,12 +105,12 @@ def match(backend: Backend, values: Array, plan: StretchPlan) -> Array:
     """Float32 features (cases, F) of standardised series (cases, channels, n)."""
     xp, count, positions = backend.xp, values.shape[0], plan.factors.shape[0]
     values = _with_differences(values)
-    centred = xp.permute_dims(values - xp.mean(values, axis=2, keepdims=True), (1, 2, 0))
-    sums = xp.cumulative_sum(xp.take(centred, plan.padding, axis=1), axis=1)
-    sums = xp.take(sums, plan.bounds, axis=1)
-    means = in_blocks(backend, (sums[:, positions:, :] - sums[:, :positions, :]) * plan.factors)
+    centred = values - xp.mean(values, axis=2, keepdims=True)
+    sums = xp.cumulative_sum(xp.take(centred, plan.padding, axis=2), axis=2)
+    sums = xp.take(sums, plan.bounds, axis=2)
+    means = xp.astype((sums[..., positions:] - sums[..., :positions]) * plan.factors, xp.float32)
     channels, banks, _, stretches = plan.templates.shape
-    shape = channels, banks, stretches, len(MEASURES), means.shape[2]
+    shape = count, channels, banks, len(MEASURES), stretches
     out = xp.empty(shape, dtype=xp.float32, device=backend.device)
-    backend.stretch_match(means, plan.banks, plan.templates, plan.flat, out)
-    return xp.reshape(out, (-1, shape[-1]))[:, :count].T
+    backend.stretch_match(backend.asarray(means), plan.banks, plan.templates, plan.flat, out)
+    return xp.reshape(out, (count, -1))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufx.backend import Backend, Work
-from gpufx.backend.constants import STRETCH_TAPS, TEMPLATE_BLOCK
+from gpufx.backend.constants import STRETCH_BLOCK, STRETCH_TAPS
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_chunks, map_rows
 from gpufx.inputs.arrays import Array, namespace
@@ -39,7 +39,7 @@ class Embedding(NamedTuple):
         """For standardised series (cases, channels, n), which are the training `rows`."""
         _, channels, n = values.shape
         share = min(max(_FULL_CHANNELS / channels, _LEAST_SHARE), 1.0)
-        count = TEMPLATE_BLOCK * math.ceil(share * _STRETCHES / TEMPLATE_BLOCK)
+        count = STRETCH_BLOCK * round(share * _STRETCHES / STRETCH_BLOCK)
         return cls(
             lean_profile(n)._replace(kept=(share, share * _PARTS_KEPT)),
             channels,

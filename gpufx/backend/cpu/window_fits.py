@@ -16,7 +16,7 @@ from gpufx.backend.constants import (
     WIN_SUM,
     WINDOW_SLOTS,
 )
-from gpufx.backend.cpu.jit import helper, loop
+from gpufx.backend.cpu.jit import helper, loop, routine
 from gpufx.backend.cpu.simd import (
     FLOATS,
     empty_aligned,
@@ -29,41 +29,67 @@ from gpufx.backend.cpu.simd import (
     store,
     where,
 )
-from gpufx.backend.cpu.window_math import centre, four_products
+from gpufx.backend.cpu.window_math import four_products
 from gpufx.backend.protocol import Windows
 from gpufx.inputs.arrays import Array
 
 
 @loop
 def window_fits(sources: Array, means: Array, floor: Array, windows: Windows, out: Array) -> None:
-    banks, edges, templates, families, tie, faint = windows
-    longest, tried = 0, templates.shape[1]
-    for bank in range(len(banks)):
-        longest = max(longest, banks[bank, 1])
-    window = empty_aligned(longest * FLOATS, np.float32).reshape(-1, FLOATS)
-    signed = empty_aligned(tried * FLOATS, np.float32).reshape(-1, FLOATS)
-    sizes = empty_aligned(DIRECTIONS * FLOATS, np.float32).reshape(-1, FLOATS)
-    slots = empty_aligned(WINDOW_SLOTS * FLOATS, np.float32).reshape(-1, FLOATS)
+    # A window's points, its products with the templates, its sizes, and a cell's slots.
+    ends = np.cumsum(np.array([windows.banks[:, 1].max(), windows.templates.shape[1], DIRECTIONS]))
+    rows = empty_aligned((ends[2] + WINDOW_SLOTS) * FLOATS, np.float32).reshape(-1, FLOATS)
+    scratch = rows[: ends[0]], rows[ends[0] : ends[1]], rows[ends[1] : ends[2]], rows[ends[2] :]
     for left in range(0, len(floor), FLOATS):
-        least = load(floor, left)
-        least_winner = square_root(least * faint)
-        for bank in range(len(banks)):
-            source, size, stride, first, top = banks[bank]
-            series = sources[source]
-            for cell in range(edges.shape[1] - 1):
-                _clear(slots)
-                for j in range(edges[bank, cell], edges[bank, cell + 1]):
-                    level, variance = centre(series, left, first + j * stride, 1, size, window)
-                    for column in range(0, tried, TEMPLATE_BLOCK):
-                        four = four_products(window, size, templates, top, column)
-                        for k in range(TEMPLATE_BLOCK):
-                            store(signed, (column + k, 0), four[k])
-                    bar = maximum(_sizes(signed, families, sizes) * (1 - tie), least_winner)
-                    _note_fits(slots, sizes, 1 / (variance + least), bar)
-                    _note(slots, LEVEL, level + load(means, (source, left)))
-                    _note(slots, SPREAD, square_root(variance))
-                for slot in range(WINDOW_SLOTS):
-                    store(out, (bank, slot, cell, left), load(slots, (slot, 0)))
+        for bank in range(len(windows.banks)):
+            source = windows.banks[bank, 0]
+            _fit_bank(
+                sources[source], means[source], floor, left, windows, bank, scratch, out[bank]
+            )
+
+
+@routine
+def _fit_bank(
+    series: Array, means: Array, floor: Array, left: int, windows: Windows, bank: int,
+    scratch: Any, out: Array,
+) -> None:  # fmt: skip
+    (banks, edges, templates, families, tie, faint), (window, signed, sizes, slots) = (
+        windows,
+        scratch,
+    )
+    size, stride, first, top = banks[bank, 1], banks[bank, 2], banks[bank, 3], banks[bank, 4]
+    least = load(floor, left)
+    least_winner = square_root(least * faint)
+    for cell in range(edges.shape[1] - 1):
+        _clear(slots)
+        for j in range(edges[bank, cell], edges[bank, cell + 1]):
+            level, variance = _centre(series, left, first + j * stride, size, window)
+            for column in range(0, len(signed), TEMPLATE_BLOCK):
+                a, b, c, d = four_products(window, 0, size, templates, top, column)
+                for k, product in (0, a), (1, b), (2, c), (3, d):
+                    store(signed, (column + k, 0), product)
+            bar = maximum(_sizes(signed, families, sizes) * (1 - tie), least_winner)
+            _note_fits(slots, sizes, 1 / (variance + least), bar)
+            _note(slots, LEVEL, level + load(means, left))
+            _note(slots, SPREAD, square_root(variance))
+        for slot in range(WINDOW_SLOTS):
+            store(out, (slot, cell, left), load(slots, (slot, 0)))
+
+
+@helper
+def _centre(series: Array, left: int, first: int, size: int, window: Array) -> Any:
+    """Fill `window` from `series` (n, W), whose ends repeat; return its level and its variance."""
+    total = squares = splat(np.float32(0))
+    for k in range(size):
+        value = load(series, (min(max(first + k, 0), len(series) - 1), left))
+        store(window, (k, 0), value)
+        total += value
+    level = total / size
+    for k in range(size):
+        value = load(window, (k, 0)) - level
+        store(window, (k, 0), value)
+        squares += value * value
+    return level, squares / size
 
 
 @helper

@@ -1,38 +1,22 @@
-"""What the loops over sliding windows share. A window is (points, 16): lanes are series."""
+"""The product that the loops over sliding windows share."""
 
 from typing import Any
 
 import numpy as np
 
 from gpufx.backend.cpu.jit import helper
-from gpufx.backend.cpu.simd import load, peek, splat, store
+from gpufx.backend.cpu.simd import load, peek, splat
 from gpufx.inputs.arrays import Array
 
 
 @helper
-def centre(series: Array, left: int, first: int, gap: int, size: int, window: Array) -> Any:
-    """Fill `window` from `series` (n, W), whose ends repeat; return its level and its variance."""
-    total = squares = splat(np.float32(0))
-    for k in range(size):
-        value = load(series, (min(max(first + k * gap, 0), len(series) - 1), left))
-        store(window, (k, 0), value)
-        total += value
-    level = total / size
-    for k in range(size):
-        value = load(window, (k, 0)) - level
-        store(window, (k, 0), value)
-        squares += value * value
-    return level, squares / size
-
-
-@helper
-def four_products(window: Array, size: int, templates: Array, top: int, column: int) -> Any:
-    """With four columns of `templates`, from row `top`."""
+def four_products(lanes: Array, left: int, size: int, others: Array, top: int, column: int) -> Any:
+    """Of 16 columns of `lanes` with each of four of `others`, over `size` rows from 0 and `top`."""
     a = b = c = d = splat(np.float32(0))
     for k in range(size):
-        value = load(window, (k, 0))
-        a += value * peek(templates, (top + k, column))
-        b += value * peek(templates, (top + k, column + 1))
-        c += value * peek(templates, (top + k, column + 2))
-        d += value * peek(templates, (top + k, column + 3))
+        value = load(lanes, (k, left))
+        a += value * peek(others, (top + k, column))
+        b += value * peek(others, (top + k, column + 1))
+        c += value * peek(others, (top + k, column + 2))
+        d += value * peek(others, (top + k, column + 3))
     return a, b, c, d

@@ -71,19 +71,19 @@ def pool(gpu: Launcher, cells: Array, recipes: Array, out: Array) -> None:
 def stretch_match(
     gpu: Launcher, means: Array, banks: Array, stretches: Array, floor: float, out: Array
 ) -> None:
-    channels, bank_count, count, _, width = out.shape
+    series, channels, bank_count, _, count = out.shape
     _launch(
         gpu,
         "stretch_match",
-        channels * bank_count * (count // TEMPLATE_BLOCK) * width,
+        series * channels * bank_count * (count // TEMPLATE_BLOCK),
         means=means,
         banks=banks,
         stretches=stretches,
         out=out,
+        rows=series * channels,
         channels=channels,
         bank_count=bank_count,
         count=count,
-        positions=means.shape[1],
-        width=width,
+        positions=means.shape[2],
         floor=floor,
     )
