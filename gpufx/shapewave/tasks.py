@@ -23,7 +23,8 @@ class Classes(_Task):
     """The experts learn at the landmarks' shares of the classes; the bias moves to the user's."""
 
     class_weights: np.ndarray  # (classes,)
-    penalties: ClassVar = np.array([0.003])
+    penalties: ClassVar = np.array([0.003])  # choosing among more gained nothing
+    floor: ClassVar = 0.0
 
     @property
     def strata(self) -> np.ndarray:
@@ -62,7 +63,9 @@ class Classes(_Task):
 
 @dataclass(frozen=True, eq=False)
 class Numbers(_Task):
-    penalties: ClassVar = np.array([0.003, 0.1, 1.0])
+    penalties: ClassVar = np.array([0.003, 0.1, 1.0])  # from clean targets to noisy ones
+    # A feature that does not follow a target in a straight line may still tell of it.
+    floor: ClassVar = 1.0
 
     @cached_property
     def _units(self) -> tuple[np.ndarray, np.ndarray]:

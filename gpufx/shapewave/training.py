@@ -104,7 +104,7 @@ def _calibrate(
     xp, some = backend.xp, chosen[: sampling.CALIBRATED]
     held, count = sampling.held_out(task.strata[some]), len(some)
     subsets = np.pad(weights[some] * ~held, ((0, 0), (0, len(chosen) - count)))
-    design = design_of(task.targets[chosen], np.vstack([subsets, weights[chosen]]))
+    design = design_of(task.targets[chosen], np.vstack([subsets, weights[chosen]]), task.floor)
     roots = _roots(backend, table, moved(backend.asarray, design), experts.emphasis)
 
     rows = [roots[: len(held), :], backend.asarray(subsets[:, :count])]

@@ -19,6 +19,7 @@ class Design(NamedTuple):
     projections: Array
     weights: Array  # (K, M)
     chance: Array  # (K, 1), the share of a feature's variance that they explain by chance
+    least: Array  # (K, 1), the least weight
 
 
 class Emphasis(NamedTuple):
@@ -37,15 +38,19 @@ def contrasts(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (root * centred @ (vectors * kept / np.sqrt(np.where(kept, values, 1)))).T
 
 
-def design_of(targets: np.ndarray, weights: np.ndarray) -> Design:
-    """`weights` is (K, M), and 0 for the cases that a subset leaves out."""
+def design_of(targets: np.ndarray, weights: np.ndarray, floor: float) -> Design:
+    """`weights` is (K, M), and 0 for the cases that a subset leaves out.
+
+    No feature weighs less than `floor` times the share that chance explains.
+    """
     projections = np.array(
         [np.vstack([own / np.sqrt(own.sum()), contrasts(targets, own)]) for own in weights]
     )
     ranks = projections.any(axis=2).sum(axis=1) - 1
     counts = weights.sum(axis=1) ** 2 / np.sum(weights**2, axis=1)
-    chance = ranks / np.maximum(counts - 1, 1)
-    return Design(*(x.astype(np.float32) for x in (projections, weights, chance[:, None])))
+    chance = (ranks / np.maximum(counts - 1, 1))[:, None]
+    least = np.maximum(floor * chance, _LEAST_WEIGHT)
+    return Design(*(x.astype(np.float32) for x in (projections, weights, chance, least)))
 
 
 def feature_weights(backend: Backend, table: Array, design: Design, emphasis: Emphasis) -> Array:
@@ -56,5 +61,5 @@ def feature_weights(backend: Backend, table: Array, design: Design, emphasis: Em
     total = backend.matmul(design.weights, table * table) - projected[:, 0, :]
     explained = xp.sum(projected[:, 1:, :], axis=1)
     shares = xp.minimum(explained / xp.maximum(total, LEAST_VARIATION), 1.0)
-    weights = xp.maximum(shares - design.chance, _LEAST_WEIGHT)
+    weights = xp.maximum(shares - design.chance, design.least)
     return weights * emphasis.boost / (_CEILING - shares * emphasis.sharp)
