@@ -45,3 +45,4 @@ from .wavelet.transform import cwt as cwt
 from .wavelet.variance import phase_variance as phase_variance
 
 __version__: str
+__all__: list[str]

@@ -44,3 +44,22 @@ def clear_changes(rng, names):
         level = parts[-1][-1] + rng.choice([-1, 1]) * rng.uniform(10, 20)
     clean = np.concatenate(parts)
     return clean + rng.normal(size=len(clean))
+
+
+def noise(seed, count, n=64):
+    """White noise for an even seed, random walks for an odd one."""
+    X = np.random.default_rng(seed).normal(size=(count, n))
+    return X.cumsum(axis=1) if seed % 2 else X
+
+
+def related(kind, channels, count=140, n=96):
+    """The class is the sign of the lag, or of the correlation, of the first and last channel."""
+    rng, y = np.random.default_rng(0), np.arange(count) % 2
+    X, sign = rng.normal(size=(count, channels, n)), 2 * y[:, None] - 1
+    if kind == "lag":
+        angles = 2 * np.pi * np.arange(n) / 16 + rng.uniform(0, 7, (count, 1))
+        X[:, 0] += 1.5 * np.sin(angles)
+        X[:, -1] += 1.5 * np.sin(angles - sign * np.pi / 4)
+    else:
+        X[:, -1] = 0.6 * sign * X[:, 0] + 0.8 * X[:, -1]
+    return X, y

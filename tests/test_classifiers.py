@@ -6,13 +6,12 @@ import types
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
 import gpufx
 from gpufx.datasets import make_cylinder_bell_funnel, make_modulated, make_synthetic_control
-from tests.reference import shapes, wavelets
+from tests.reference import wavelets
 
 
 def test_rules_have_names_and_the_datas_units(backend):
@@ -129,7 +128,7 @@ def test_cws_votes_as_its_cells_say(chunking, options):
         distances = np.prod([term + cell["offset"] for term in found], axis=0)
         votes[range(17), y[distances.argmin(axis=1)]] += cell["weight"]
     np.testing.assert_allclose(
-        model.predict_proba(X[9:]), votes / votes.sum(axis=1, keepdims=True), atol=1e-9
+        model.decision_function(X[9:]), votes / votes.sum(axis=1, keepdims=True), atol=1e-9
     )
     assert all(
         cell[name] == options[name] for cell in model.cells_ for name in options if "range" in name
@@ -158,74 +157,6 @@ def test_characterisation_of_generated_problems(kind, seed):
 @pytest.mark.parametrize(("name", "verdict"), [("Beef", "FM"), ("Trace", "AM")])
 def test_characterisation_agrees_with_the_thesis(ucr, name, verdict):
     assert gpufx.CWSClassifier().fit(*ucr(name)).characterize().verdict == verdict
-
-
-def planted(event, seed=0):
-    X, y = np.random.default_rng(seed).normal(size=(80, 2, 200)), np.arange(80) % 2
-    X[1::2, 1, 120:150] += event
-    return X, np.array(["plain", "marked"])[y]
-
-
-@pytest.mark.parametrize(
-    ("shape", "parameters"),
-    [
-        ("constant", (2, 0, 0)),
-        ("straight", (-3, 6, 0)),
-        ("sinusoidal", (2, 0, 0)),
-        ("triangular", (0, 10, 0.5)),
-    ],
-)
-def test_explain_names_a_planted_shape(shape, parameters):
-    model = gpufx.ShapeWaveClassifier(channel_names=["idle", "busy"]).fit(
-        *planted(shapes.curve(shape, *parameters, 30))
-    )
-    table = model.explain()
-    best = table.iloc[0]
-    assert (best["shape"], best["channel"]) == (shape, "busy") and table[
-        "score"
-    ].is_monotonic_decreasing
-    assert abs(best["start"] - 120) <= 4 and abs(best["end"] - 150) <= 4
-
-
-def test_explain_names_a_planted_period():
-    phases = np.random.default_rng(1).uniform(0, 7, (40, 1))
-    best = (
-        gpufx.ShapeWaveClassifier()
-        .fit(*planted(2 * np.sin(2 * np.pi * np.arange(30) / 7 + phases)))
-        .explain(1)
-        .iloc[0]
-    )
-    assert (best["shape"], best["highest"], round(best["size"])) == ("oscillation", "marked", 7)
-    assert 110 <= best["start"] < best["end"] <= 160
-
-
-def test_length_alone_can_decide():
-    rng = np.random.default_rng(2)
-    X, y = (
-        [np.sin(np.linspace(0, rng.uniform(5, 15), 200 + 20 * (i % 2))) for i in range(60)],
-        np.arange(60) % 2,
-    )
-    model = gpufx.ShapeWaveClassifier().fit(X[:40], y[:40])
-    assert model.score(X[40:], y[40:]) == 1 and model.explain(1)["feature"][0] == "length"
-
-
-def test_a_rare_class_is_found_with_few_landmarks(backend):
-    X, y = make_cylinder_bell_funnel(300, 48, random_state=3)
-    train = np.flatnonzero((y[:200] != "bell") | (np.arange(200) < 18))
-    model = gpufx.ShapeWaveClassifier(30).fit(X[train], y[train])
-    assert (
-        len(model.landmarks_) == 30
-        and balanced_accuracy_score(y[200:], model.predict(X[200:])) > 0.85
-    )
-
-
-def test_probabilities_mean_what_they_say():
-    X, y = make_cylinder_bell_funnel(900, 32, random_state=4)
-    X += 3 * np.random.default_rng(4).normal(size=X.shape)
-    model = gpufx.ShapeWaveClassifier().fit(X[:300], y[:300])
-    assert model.predict_proba(X[300:]).max(axis=1).mean() == pytest.approx(
-        model.score(X[300:], y[300:]), abs=0.1
-    )
 
 
 def test_wilcoxon_textbook_value():

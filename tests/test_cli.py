@@ -176,3 +176,49 @@ def test_info_and_demo(tmp_path):
     assert "gpu " in run("info")
     assert float(run("demo").split("accuracy ")[1][:5]) > 0.9
     assert (tmp_path / "gpufx-demo.png").read_bytes()[:4] == b"\x89PNG"
+
+
+@pytest.mark.parametrize("method", ["shapewave", "tree", "dtw"])
+def test_fit_then_predict_with_and_without_labels(method):
+    assert "6 classes" in run("fit", "train.csv", "-o", "m.gpufx", "--method", method)
+    scored, plain, direct = (
+        json.loads(run(*arguments, "--format", "json"))
+        for arguments in (
+            ("predict", "m.gpufx", "test.csv"),
+            ("predict", "m.gpufx", "new.csv"),
+            ("classify", "train.csv", "test.csv", "--method", method),
+        )
+    )
+    assert scored == direct and "accuracy" not in plain
+    assert [r["predicted"] for r in plain["rows"]] == [r["predicted"] for r in direct["rows"]]
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_fit_then_predict_numbers(header, tmp_path):
+    rng = np.random.default_rng(0)
+    targets = rng.uniform(0, 3, 80).round(1)  # so few values that a reader takes them for labels
+    table = pd.DataFrame(rng.normal(size=(80, 30)) + 4 * targets[:, None], targets).add_prefix("t")
+    for name, rows, index in (
+        ("a", table[:70], True),
+        ("b", table[70:], True),
+        ("c", table[70:], False),
+    ):
+        rows.rename_axis("target").to_csv(f"{name}.csv", header=header, index=index)
+    assert "numbers from" in run("fit", "a.csv", "-o", "m.gpufx", *["--label", "0"] * (not header))
+    scored = json.loads(run("predict", "m.gpufx", "b.csv", "--format", "json", "--plot", "why.png"))
+    plain = pd.read_csv(io.StringIO(run("predict", "m.gpufx", "c.csv", "--format", "csv")))
+    assert scored["rmse"] < 0.3 and (tmp_path / "why.png").exists()
+    assert plain["predicted"].tolist() == pytest.approx([r["predicted"] for r in scored["rows"]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "train.csv", "-o", "train.csv"], "already read"),
+        (["fit", "train.csv", "-o", "m", "--task", "regress"], "train.csv"),
+        (["predict", "train.csv", "test.csv"], "no gpufx model"),
+    ],
+)
+def test_mistakes_with_models(arguments, message):
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code and message in result.stderr and result.stderr.count("\n") == 1

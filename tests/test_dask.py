@@ -64,6 +64,7 @@ def test_a_worker_killed_midway(client, tmp_path):
         (ends,) = scheduler.map_rows(
             cpu_backend(), segment_or_die, [range(48)], X, tmp_path / "died", size=4
         )
+    client.wait_for_workers(2)  # the next tests count them
     assert (tmp_path / "died").exists() and np.array_equal(ends, gpufx.segment(X, 3).ends)
 
 

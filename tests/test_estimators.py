@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -29,15 +30,16 @@ CLASSIFIERS = [
     gpufx.NearestNeighborClassifier("cws"),
     gpufx.ShapeWaveClassifier(),
 ]
+ESTIMATORS = [*TRANSFORMERS, *CLASSIFIERS, gpufx.ShapeWaveRegressor()]
 
 
 def exemptions(estimator):
     reason = "float32 products round by batch; the next test holds it to 1e-3"
     names = ("check_methods_subset_invariance", "check_methods_sample_order_invariance")
-    return dict.fromkeys(names, reason) if isinstance(estimator, gpufx.ShapeWaveClassifier) else {}
+    return dict.fromkeys(names, reason) if "ShapeWave" in type(estimator).__name__ else {}
 
 
-@parametrize_with_checks([*TRANSFORMERS, *CLASSIFIERS], expected_failed_checks=exemptions)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=exemptions)
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # Structure features and the baselines take series of any length after a
     # fit, where three checks expect an error. With that turned off, those checks hold in full.
@@ -96,6 +98,21 @@ def test_labels_come_back_as_given(estimator, labels):
 def test_among_duplicates_the_first_wins(backend, estimator):
     X = np.random.default_rng(1).normal(size=(2, 21))[[0, 1, 1, 0, 1]]
     assert clone(estimator).fit(X, list("dcbae")).predict(X[:2] + 0.01).tolist() == ["d", "c"]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_a_failed_fit_leaves_it_unfitted(problem, estimator, monkeypatch):
+    def interrupted(self, series):
+        self.n_channels_ = 1
+        raise KeyboardInterrupt
+
+    X, y = problem[0], np.arange(18) % 3
+    model = clone(estimator).fit(X, y)
+    monkeypatch.setattr(type(model), "_fit_collection", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    with pytest.raises(NotFittedError):
+        (getattr(model, "predict", None) or model.transform)(X)
 
 
 @pytest.mark.parametrize("transformer", TRANSFORMERS, ids=repr)

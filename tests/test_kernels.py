@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 
 import gpufx
-from gpufx.backend import cuda
+from gpufx.backend import Work, cuda
 from gpufx.backend.cuda import sources
+from gpufx.backend.scheduler import moved
+from gpufx.backend.selection import select
 from gpufx.inputs.arrays import to_host
+from gpufx.shapewave.embedding import Embedding, embed
 from tests.conftest import emulated_backend, has_gpu
 
 STEMS = sorted(path.stem for path in sources.kernel_folder().glob("*.cu"))
@@ -46,7 +49,16 @@ def run_every_kernel():
         gpufx.pairwise_distances([x[:, i:] for i, x in enumerate(X[:13])], metric="dtw", window=20),
         gpufx.pairwise_distances(X[:5], metric="dtw", precision="float32"),
         gpufx.pairwise_distances([X[:3].ravel()], [X[3:6].ravel()], metric="dtw"),
+        *profiles(X[:3, 0, :30]),
     ]
+
+
+def profiles(X):
+    backend, values = select(None, Work()), np.stack([X, X[::-1]], axis=1)
+    embedding = Embedding.of(values, np.arange(3), np.random.RandomState(0))
+    given = values + 0.3 * X[:, None, ::-1], np.full(3, 30), embedding.plan()
+    columns = np.arange(embedding.borders()[-1])
+    yield to_host(embed(backend, *moved(backend.asarray, (*given, columns)))) / 20  # float32
 
 
 def assert_agrees_with_the_cpu():

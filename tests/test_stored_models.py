@@ -1,22 +1,25 @@
 """Models that a release pickled open in every later one, and answer as they did.
 
-A release that changes what an estimator stores adds its file: python -m tests.test_stored_models
+A release with a new format adds its files: python -m tests.test_stored_models
 """
 
 import lzma
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gpufx
 from gpufx.distances.metrics import METRICS
+from gpufx.storage.state import FORMAT
 
 FOLDER = Path(__file__).with_name("stored")
 
 
 def answer(model, X):
-    return model.transform(X) if hasattr(model, "transform") else model.predict_proba(X)
+    name = next(name for name in ("transform", "predict_proba", "predict") if hasattr(model, name))
+    return getattr(model, name)(X)
 
 
 def test_each_release_opens_and_answers_as_it_did():
@@ -25,6 +28,27 @@ def test_each_release_opens_and_answers_as_it_did():
     for path in paths:
         for model, X, expected in pickle.loads(lzma.decompress(path.read_bytes())):
             assert answer(model, X) == pytest.approx(expected, rel=1e-3, abs=1e-3), (path, model)
+
+
+def test_a_migrated_model_explains_itself_and_can_be_saved(tmp_path):
+    stored = pickle.loads(lzma.decompress((FOLDER / "0.1.0-long.pickle.xz").read_bytes()))
+    model, X, expected = stored[1]
+    assert model.model_.cases.lengths.tolist() == [140, 152, 144, 156, 148]
+    gpufx.save(model, tmp_path / "model")
+    model = gpufx.load(tmp_path / "model")
+    assert answer(model, X) == pytest.approx(expected, abs=1e-5)
+    assert model.explain_prediction(X[:1])["predicted"][0] == model.predict(X[:1])[0]
+    with pytest.warns(UserWarning, match="chance"):  # it has five cases
+        assert model.explain().empty
+
+
+def test_each_format_of_file_opens_and_answers_as_it_did():
+    paths = sorted(FOLDER.glob("format-*/*.gpufx"))
+    assert len(paths) >= 8
+    for path in paths:
+        with np.load(path.with_name("answers.npz")) as kept:
+            found = answer(gpufx.load(path), cases_of(kept["X"]))
+            assert found == pytest.approx(kept[path.stem], rel=1e-3, abs=1e-3), path
 
 
 def test_a_stored_segmentation_opens_whole():
@@ -46,28 +70,28 @@ def test_stored_wavelet_results_open_whole():
     assert gpufx.icwt(stored[0][0]).var() == pytest.approx(stored[0][0].variance)
 
 
-def record(model, length):
-    X, y = gpufx.datasets.make_cylinder_bell_funnel(8, length, random_state=0)
-    return model.fit(X[:6], y[:6]), X[6:], answer(model, X[6:])
+def cases_of(X):
+    return [np.stack([x[3 * k :], x[3 * k :].cumsum()]) for k, x in enumerate(X)]
 
 
 def store():
-    models = [
-        gpufx.StructureFeatures("straight", 2),
-        gpufx.IdentityFeatures(),
-        gpufx.FourierFeatures(),
-        gpufx.WaveletFeatures(),
-        gpufx.ShapeProfile(),
-        gpufx.WaveletProfile(),
-        # scikit-learn's own pickles open only in the version that wrote them.
-        gpufx.StructureClassifier(gpufx.NearestNeighborClassifier("euclidean"), shape="straight"),
-        gpufx.CWSClassifier(),
-        gpufx.ShapeWaveClassifier(),
-    ]
-    stored = [record(model, 12) for model in models]
-    stored += [record(gpufx.NearestNeighborClassifier(metric), 128) for metric in METRICS]
-    with lzma.open(FOLDER / f"{gpufx.__version__}.pickle.xz", "xb") as file:
-        pickle.dump(stored, file)
+    X, y = gpufx.datasets.make_cylinder_bell_funnel(12, 160, random_state=0)
+    models = {
+        "shape-wave": gpufx.ShapeWaveClassifier(6),
+        "regressor": gpufx.ShapeWaveRegressor(),
+        "wavelet-profile": gpufx.WaveletProfile(),
+        "fourier": gpufx.FourierFeatures(),
+        "tree": gpufx.StructureClassifier("tree"),
+        "vote": gpufx.CWSClassifier(n_cells=3),
+        **{name: gpufx.NearestNeighborClassifier(name) for name in METRICS},
+    }
+    folder, answers = FOLDER / f"format-{FORMAT}", {}
+    folder.mkdir()
+    for name, model in models.items():
+        model.fit(cases_of(X[:10]), np.arange(10.0) if name == "regressor" else y[:10])
+        answers[name] = answer(model, cases_of(X[10:]))
+        gpufx.save(model, folder / f"{name}.gpufx")
+    np.savez_compressed(folder / "answers.npz", X=X[10:], **answers)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,10 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         fits = np.array_equal(to_host(export_like(X, self.classes_)), self.classes_)
         return export_like(X, labels) if fits else labels
 
+    def _decisions(self, X: Any, scores: np.ndarray) -> Array:
+        """Scores (cases, classes) as scikit-learn wants them: one column for two classes."""
+        return export_like(X, scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of `X` that is classified as `y`."""
         from sklearn.metrics import accuracy_score
@@ -65,6 +69,10 @@ class VotingClassifier(SeriesClassifier):
             trust = cross_validated_trust(self.codes_, len(self.classes_), self._held_out_shares)
             self._calibration["trust"] = trust
         return export_like(X, tempered(shares, self._calibration["trust"]))
+
+    def decision_function(self, X: Any) -> Array:
+        """(cases, classes) plain shares of the vote; for two, the second's lead (cases,)."""
+        return self._decisions(X, self._shares(X))
 
     def _held_out_shares(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         # Folds that the user gave were for the whole set.

@@ -78,9 +78,8 @@ class ShapeWaveClassifier(SeriesClassifier, ShapeWaveEstimator):
         return export_like(X, softmax(self._scores(X), axis=1))
 
     def decision_function(self, X: Any) -> Array:
-        """(cases, classes) scores, whose softmax is the probability; for two, the log odds (cases,)."""
-        scores = self._scores(X)
-        return export_like(X, scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores)
+        """(cases, classes) logits of the probabilities; for two classes, the log odds (cases,)."""
+        return self._decisions(X, self._scores(X))
 
     def explain(
         self,

@@ -119,8 +119,17 @@ class StructureClassifier(SeriesClassifier):
         lambda self: isinstance(self.estimator, str) or hasattr(self.estimator, "predict_proba")
     )
     def predict_proba(self, X: Any) -> Array:
-        """(cases, classes). Our tree's and forest's go towards equal odds as far as they mislead."""
+        """(cases, classes). Our tree and forest are calibrated on cases that they had not seen."""
         return export_like(X, tempered(self._ask("predict_proba", X), self._calibration["trust"]))
+
+    @available_if(
+        lambda self: isinstance(self.estimator, str) or hasattr(self.estimator, "decision_function")
+    )
+    def decision_function(self, X: Any) -> Array:
+        """Your estimator's own, or our trees' plain shares: for two classes, the second's lead."""
+        if isinstance(self.estimator, str):
+            return self._decisions(X, self._ask("predict_proba", X))
+        return export_like(X, self._ask("decision_function", X))
 
     def rules(self, decimals: int = 3) -> str:
         """The tree as text, with the features' names and thresholds in their own units."""

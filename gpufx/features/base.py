@@ -50,7 +50,7 @@ class SeriesEstimator(BaseEstimator):
         return state.pack(self._stored_attributes())
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(state.unpack(type(self), stored))
+        self.__dict__.update(state.unpack(type(self), stored))
 
     def _stored_attributes(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -84,7 +84,8 @@ def _with_differences(values: Array) -> Array:
 
 
 def plan_stretches(stretches: Stretches, n: int) -> StretchPlan:
-    margin, starts, widths, banks = max(stretches.sizes()) // 2 + 1, [], [], []
+    margin, widths, banks = max(stretches.sizes()) // 2 + 1, [], []
+    starts: list[np.ndarray] = []
     for (stride, gap), size in zip(stretches.spacings, stretches.sizes(), strict=True):
         windows = n // stride + 1
         banks.append((sum(map(len, starts)), windows, gap))

@@ -68,7 +68,7 @@ def attribute(
         series, donors = values[case], training[order[verdict.rivals[order]][:_RIVALS]]
         nearest = tuple(model.cases.rows[order[:_NEAREST]].tolist())
         losses = partial(_losses, model, series, lengths[case], donors, verdict, scores[case])
-        for swap, weight in _strongest(losses, *series.shape, top):
+        for swap, weight in _strongest(losses, len(series), series.shape[1], top):
             shape = _shape_of(series, donors, swap)
             start = swap.start * lengths[case] // series.shape[1]
             end = -(-swap.end * lengths[case] // series.shape[1])

@@ -19,7 +19,7 @@ def beyond_chance(gain: float) -> float:
 def class_factors(
     scores: np.ndarray, codes: np.ndarray, weights: np.ndarray, log_priors: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The factors on held-out `scores` (E, N, classes) and on the priors with the least log loss."""
+    """The factors on held-out `scores` (E, N, classes) and on the priors, by least log loss."""
     experts, count, classes = scores.shape
     if not count:
         return np.ones(experts), 0.0

@@ -85,7 +85,7 @@ def check_weights(sample_weight: Any, count: int) -> np.ndarray:
         )
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise ValueError(
-            f"sample_weight must be finite and at least 0, got {weights[bad[0]]} for series {bad[0]}"
+            f"sample_weight must be finite and >= 0, got {weights[bad[0]]} for series {bad[0]}"
         )
     if not weights.any():
         raise ValueError("sample_weight is zero for every series")

@@ -86,8 +86,8 @@ def shape_of_difference(sides: Sides, span: Span) -> tuple[str, int, int, int] |
     None if no segment separates them nearly as well, as for an oscillation of any phase.
     """
     n, margin = sides.high.shape[1], max(span.end - span.start, 32)
-    edges = np.linspace(max(span.start - margin, 0), min(span.end + margin, n), _FITTED_SAMPLES + 1)
-    edges = np.unique(edges.round().astype(int))
+    reach = max(span.start - margin, 0), min(span.end + margin, n)
+    edges = np.unique(np.linspace(*reach, _FITTED_SAMPLES + 1).round().astype(int))
     high, low = (
         np.add.reduceat(rows[:, : edges[-1]], edges[:-1], axis=1) / np.diff(edges) for rows in sides
     )

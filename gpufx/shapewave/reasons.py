@@ -1,4 +1,4 @@
-"""The features that separate groups of training series better than chance, allowing for the search."""
+"""The features that separate groups of series better than a search of noise would find."""
 
 import warnings
 from collections.abc import Iterator

@@ -52,13 +52,16 @@ def train(
         require_memory(backend, size * len(chosen), what, "lower max_landmarks")
 
         plan, experts, penalties = moved(backend.asarray, (host_plan, experts, task.penalties))
-        table = embed(backend, *map(backend.asarray, cases[:2]), plan, experts.columns)
+        table = embed(
+            backend, backend.asarray(values), backend.asarray(cases.lengths), plan, experts.columns
+        )
         statistics = squash_in_place(backend, table)
         factors, roots, bias = _calibrate(backend, table, experts, task, chosen, weights)
 
         kernels = ridge.kernels_among(backend, table, roots, experts.borders)
         table *= roots
-        scaling = Scaling(experts.columns, *xp.unstack(statistics), roots[0, :])
+        mean, spread, shift = xp.unstack(statistics)
+        scaling = Scaling(experts.columns, mean, spread, shift, roots[0, :])
         landmarks = ridge.landmarks_of(backend, table, experts.borders, kernels.widths[0, ...])
         if len(chosen) == len(rows):
             own, targets = map(backend.asarray, (weights[None, chosen], task.targets[chosen]))
@@ -108,8 +111,11 @@ def _calibrate(
     roots = _roots(backend, table, moved(backend.asarray, design), experts.emphasis)
 
     rows = [roots[: len(held), :], backend.asarray(subsets[:, :count])]
-    shared = table[:count, :], experts.borders
-    shared += tuple(map(backend.asarray, (task.penalties, task.targets[some])))
+    shared = (
+        table[:count, :],
+        experts.borders,
+        *map(backend.asarray, (task.penalties, task.targets[some])),
+    )
     item_bytes = 4 * table.shape[1] * count + 128 * len(task.penalties) * count**2
     size = chunk_size(backend, len(held), item_bytes, (count + 50) * count * table.shape[1])
     parts = map_chunks(backend, _scores, rows, *shared, size=size, local=True)

@@ -1,4 +1,4 @@
-"""The best matches of stretches among sliding windows. Lanes are 16 stretches, against 4 windows."""
+"""The best matches of stretches among sliding windows. Lanes are 16 stretches."""
 
 import numpy as np
 
