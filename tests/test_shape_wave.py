@@ -136,7 +136,7 @@ def test_several_targets_in_their_own_units(most):
 def test_a_regression_on_noise_predicts_the_mean():
     X, y = noise(3, 120), np.random.default_rng(9).normal(5, 1, 80)
     assert gpufx.ShapeWaveRegressor().fit(X[:80], y).predict(X[80:]) == pytest.approx(
-        np.full(40, y.mean()), abs=0.5
+        y.mean(), abs=0.5
     )
 
 

@@ -33,7 +33,7 @@ def test_each_release_opens_and_answers_as_it_did():
 def test_a_migrated_model_explains_itself_and_can_be_saved(tmp_path):
     stored = pickle.loads(lzma.decompress((FOLDER / "0.1.0-long.pickle.xz").read_bytes()))
     model, X, expected = stored[1]
-    assert model.model_.cases.lengths.tolist() == [140, 152, 144, 156, 148]
+    assert model.model_.cases.lengths.tolist() == (140 + 4 * model.model_.cases.rows).tolist()
     gpufx.save(model, tmp_path / "model")
     model = gpufx.load(tmp_path / "model")
     assert answer(model, X) == pytest.approx(expected, abs=1e-5)

@@ -63,7 +63,8 @@ class Model:
                 )
             else:
                 points = backend.asarray(self.points)
-            landmarks = landmarks_of(backend, points, self.borders, self.widths)
+            ones = backend.xp.ones_like(points[:1, :])
+            landmarks = landmarks_of(backend, points, self.borders, self.widths, ones)
         return Comparer(self.standard, plan, self.scaling, moved(to_host, landmarks))
 
     @property

@@ -94,9 +94,10 @@ def _solve_all(backend: Backend, systems: Array, right: Array) -> Array:
 
 
 def landmarks_of(
-    backend: Backend, points: Array, borders: tuple[int, ...], widths: Array
+    backend: Backend, table: Array, borders: tuple[int, ...], widths: Array, factors: Array
 ) -> Landmarks:
-    blocks = tuple(backend.asarray(points[:, own]) for own in _spans(borders))
+    """At the rows of `table` times the `factors` (1, F)."""
+    blocks = tuple(table[:, own] * factors[:, own] for own in _spans(borders))
     return Landmarks(blocks, _squared_norms(backend, blocks).mT, widths)
 
 

@@ -1,15 +1,36 @@
-"""Which training series become landmarks, and which of those are held out to calibrate."""
+"""Which training series become landmarks, and which are held out to calibrate."""
 
 import hashlib
+from typing import NamedTuple
 
 import numpy as np
 
 from gpufx.inputs.arrays import to_host
 from gpufx.inputs.collection import Collection
 
-CALIBRATED = 600  # landmarks; the cost of a fold grows with their cube
-_ENOUGH_HELD_OUT = 240
-_FEW = 80  # landmarks, which can spare only a tenth
+_ENOUGH_HELD_OUT, _MOST_RESERVED = 200, 500
+_FEW = 80  # cases, which can spare only a tenth
+
+
+class Sample(NamedTuple):
+    """Either all cases are landmarks and there are folds, or there is a reserve."""
+
+    landmarks: np.ndarray
+    folds: np.ndarray  # booleans (folds, landmarks): those that each holds out
+    reserve: np.ndarray  # cases that are held out, and are no landmarks
+    represents: np.ndarray  # for each of those, how many of its stratum it stands for
+
+
+def draw(strata: np.ndarray, most: int, rng: np.random.RandomState) -> Sample:
+    """For at `most` so many landmarks."""
+    order = _in_turns(rng.permutation(len(strata)), strata, len(strata))
+    folds = _folds(strata[order])
+    if len(strata) <= most:
+        return Sample(order, folds, order[:0], np.ones(0))
+    reserve = _in_turns(order[folds[0]], strata, _MOST_RESERVED)
+    landmarks, own = _in_turns(order[~np.isin(order, reserve)], strata, most), strata[reserve]
+    represents = np.bincount(strata)[own] / np.bincount(own)[own]
+    return Sample(landmarks, np.zeros((0, len(landmarks)), bool), reserve, represents)
 
 
 def distinct_rows(
@@ -29,13 +50,12 @@ def distinct_rows(
     return rows[first], np.bincount(copies, weights[rows])
 
 
-def choose_landmarks(strata: np.ndarray, most: int, rng: np.random.RandomState) -> np.ndarray:
-    """Up to `most` indices. Strata take turns, so rare ones are kept whole.
+def _in_turns(cases: np.ndarray, strata: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` of the cases. Strata take turns, so rare ones are kept whole.
 
     Any first part of the result has the strata in the shares of the whole.
     """
-    chosen = rng.permutation(len(strata))
-    chosen = chosen[np.argsort(_turns(strata[chosen]), kind="stable")[:most]]
+    chosen = cases[np.argsort(_turns(strata[cases]), kind="stable")[:most]]
     own = strata[chosen]
     return chosen[np.argsort(_turns(own) / np.bincount(own)[own], kind="stable")]
 
@@ -47,7 +67,7 @@ def _turns(strata: np.ndarray) -> np.ndarray:
     return turns
 
 
-def held_out(strata: np.ndarray) -> np.ndarray:
+def _folds(strata: np.ndarray) -> np.ndarray:
     """Booleans (folds, cases). Dealing by stratum balances them; the only one of its kind stays."""
     count = len(strata)
     folds = min(10 if count <= _FEW else 5, count)

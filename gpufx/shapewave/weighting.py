@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufx.backend import Backend
+from gpufx.backend.limits import chunk_size
+from gpufx.backend.scheduler import map_chunks
 from gpufx.inputs.arrays import Array, namespace
 
 _CEILING = 1.05  # a sharp weight is divided by this less the share explained
@@ -53,8 +55,21 @@ def design_of(targets: np.ndarray, weights: np.ndarray, floor: float) -> Design:
     return Design(*(x.astype(np.float32) for x in (projections, weights, chance, least)))
 
 
-def feature_weights(backend: Backend, table: Array, design: Design, emphasis: Emphasis) -> Array:
-    """(K, F) factors on the squared differences of a squashed `table` (M, F)."""
+def feature_factors(backend: Backend, table: Array, design: Design, emphasis: Emphasis) -> Array:
+    """(K, F) for the columns of a squashed `table` (M, F): the roots of their weights."""
+
+    def of_columns(_: Backend, columns: range, own: Emphasis) -> Array:
+        part = table[:, columns.start : columns.stop]
+        return backend.xp.sqrt(_weights(backend, part, design, own))
+
+    (count, width), (subsets, rows, _) = table.shape, design.projections.shape
+    each = subsets * rows
+    size = chunk_size(backend, width, 8 * (count + each), 10 * count * each, multiple=256)
+    parts = map_chunks(backend, of_columns, [range(width), emphasis], size=size, local=True)
+    return backend.xp.concat([part for _, part in parts], axis=1)
+
+
+def _weights(backend: Backend, table: Array, design: Design, emphasis: Emphasis) -> Array:
     xp, (subsets, rows, count) = namespace(table), design.projections.shape
     projected = backend.matmul(xp.reshape(design.projections, (-1, count)), table)
     projected = xp.reshape(projected * projected, (subsets, rows, -1))

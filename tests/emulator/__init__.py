@@ -44,7 +44,7 @@ class EmulatedRuntime:
         return self.xp.asarray(np.require(host, requirements="CW"), device=self.device)
 
     def view(self, array, dtype):
-        return self.asarray(array._array.view(dtype._np_dtype))
+        return self.xp.asarray(array._array.view(dtype._np_dtype), device=self.device)
 
     def layout(self, array):
         return array._array.dtype, array.device == self.device and array._array.flags.c_contiguous

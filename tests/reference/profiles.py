@@ -43,7 +43,9 @@ def window_features(x, profile):
         sizes = {}
         for shape, directions, tried in profile.families:
             curves = [shapes.curve(shape, *abc, m) for abc in tried]
-            fits = np.array([np.polyfit(c, windows.T, 1)[0] * c.std() for c in curves])
+            fits = np.array(
+                [np.polyfit(c, windows.T - windows[:, 0], 1)[0] * c.std() for c in curves]
+            )
             for sign, direction in zip((1, -1), directions, strict=True):
                 sizes[f"{shape} {direction} over {m}"] = np.maximum((sign * fits).max(axis=0), 0)
         best = np.max(list(sizes.values()), axis=0)
