@@ -12,6 +12,7 @@ TOPICS = (
     "wavelets",
     "distances",
     "estimators",
+    "shape_wave",
     "helpers",
     "commands",
     "sizes",

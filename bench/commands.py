@@ -75,6 +75,8 @@ def commands():
                 ),
                 (f"{count:,} of 128", "features", "features", cases),
                 (f"{count:,} of 128, twice", "Accuracy 1.0", "classify", cases, cases),
+                (f"{count:,} of 128", "Saved", "fit", cases, "-o", f"{folder}/model.gpufx"),
+                (f"{count:,} of 128", "Accuracy 1.0", "predict", f"{folder}/model.gpufx", cases),
             ):
                 yield job(f"`gpufx {arguments[0]}`, {size}", expected, "-m", "gpufx", *arguments)
 

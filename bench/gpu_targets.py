@@ -43,7 +43,9 @@ def jobs():
     yield "DTW", dtw, walks(100, 2048), 0.05, False
     yield "DTW", dtw, walks(2, 20_000), 0.05, False
     yield "`cwt`", lambda X: gpufx.cwt(X).coefficients, walks(64, 8192), 0.07, False
-    yield "ShapeWave, fit on half and predict half", shape_wave, walks(2000, 256), None, False
+    name = "ShapeWave, fit on half and predict half"
+    yield name, shape_wave, walks(442, 427), 0.016, False  # the size of OSULeaf
+    yield name, shape_wave, walks(20_000, 256), 0.29, False
 
 
 def main(words):

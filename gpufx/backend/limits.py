@@ -47,7 +47,8 @@ def chunk_size(
     # Sharing out a job pays once each part outlasts the hand-over to a thread.
     if count * item_operations > workers * suits.chunk_operations / 500:
         size = min(size, -(-count // workers))
-    size = max(int(size) // multiple, 1) * multiple
+    # Rounding down must not split what fits in one chunk.
+    size = max(max(int(size) // multiple, 1) * multiple, count if size >= count else 0)
     return max(min(size, int(chunk_budget(backend) / item_bytes)), 1)
 
 

@@ -54,4 +54,5 @@ def target_factors(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray)
     apart = np.sqrt(_TARGET_FIRMNESS * noise) * (np.eye(fits) - 1 / fits)
     factors, left = nnls(np.vstack([columns, apart]), np.r_[wanted, np.zeros(fits)])
     gain = len(weights) / 2 * np.log((wanted @ wanted + 1e-30) / (left**2 + 1e-30))
-    return beyond_chance(gain) * factors.reshape(shape)
+    # The folds saw fewer cases, so their factors err low already: only noise is shrunk further.
+    return (1 if gain > _CHANCE_GAIN else LEAST_TRUST) * factors.reshape(shape)
