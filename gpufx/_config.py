@@ -74,7 +74,11 @@ def set_config(**settings: Unpack[Settings]) -> None:
 
 @contextmanager
 def config_context(**settings: Unpack[Settings]) -> Iterator[None]:
-    """Change settings inside a ``with`` block, in this thread only. See `set_config`.
+    """Change settings inside a ``with`` block, in this thread only.
+
+    Parameters
+    ----------
+    **settings : as in `set_config`
 
     Examples
     --------

@@ -45,7 +45,16 @@ def compare_classifiers(
 ) -> Comparison:
     """Score two classifiers on the same folds, and test whether they differ.
 
-    `cv` is a number of stratified folds or a scikit-learn splitter.
+    Parameters
+    ----------
+    first, second : classifiers
+    X, y : a collection, and its labels (cases,)
+    cv : a number of stratified folds, or a scikit-learn splitter
+    scoring : the name of a scikit-learn scorer
+
+    Returns
+    -------
+    Comparison
 
     Examples
     --------
@@ -68,6 +77,16 @@ def sharpshooter_gains(
     first: Any, second: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, cv: Any = 10
 ) -> Gains:
     """Whether the training set foretells which of two classifiers wins on the test set.
+
+    Parameters
+    ----------
+    first, second : classifiers
+    X_train, y_train, X_test, y_test : two collections, each with its labels (cases,)
+    cv : as in `compare_classifiers`, on the training set
+
+    Returns
+    -------
+    Gains
 
     Examples
     --------

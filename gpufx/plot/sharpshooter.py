@@ -12,6 +12,11 @@ from gpufx.plot.common import COLOURS, axes, literal
 def plot_sharpshooter(gains: Mapping[Any, tuple[float, float]], ax: Axes | None = None) -> Axes:
     """Draw `sharpshooter_gains` by data set. In the shaded quarters, training foretold the winner.
 
+    Parameters
+    ----------
+    gains : a mapping from each set's name to its (expected, actual) gain
+    ax : Matplotlib axes, optional
+
     Examples
     --------
     >>> gpufx.plot_sharpshooter({"Beef": (1.3, 1.4), "Trace": (0.98, 0.99)}).get_xlabel()

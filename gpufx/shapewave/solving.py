@@ -1,12 +1,14 @@
 """The ridge's duals, and its scores for cases that were held out of it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from gpufx._config import config_context
 from gpufx.backend import Backend
-from gpufx.backend.limits import chunk_size
-from gpufx.backend.scheduler import map_chunks
+from gpufx.backend.limits import chunk_size, memory_limit
+from gpufx.backend.scheduler import map_chunks, thread_count
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.collection import Collection
 from gpufx.shapewave import ridge
@@ -72,11 +74,14 @@ def with_reserve(
         values = own.resampled(comparer.standard.length)
         return [values, own.lengths, root[cases], root[cases] * lesson.targets[cases]]
 
-    parts = map_kernels(backend, inputs(others), comparer, _products, least=_SUMMED_ROWS)
-    sums = list(map(backend.asarray, next(parts)))
-    for part in parts:
-        for total, more in zip(sums, part, strict=True):
-            total += backend.asarray(more)
+    # Each thread has up to two squares for each expert in flight.
+    room = int(memory_limit(backend) / (4 * 8 * math.prod(kernels.shape)))
+    with config_context(n_jobs=max(min(thread_count(), room), 1)):
+        parts = map_kernels(backend, inputs(others), comparer, _products, least=_SUMMED_ROWS)
+        sums = list(map(backend.asarray, next(parts)))
+        for part in parts:
+            for total, more in zip(sums, part, strict=True):
+                total += backend.asarray(more)
     duals = ridge.solve_for_all(backend, kernels[0, ...], sums[0], sums[1], penalties)
     if not len(held):
         return Solution(to_host(duals), held, to_host(duals)[:, :, :0], np.ones(0))

@@ -14,8 +14,13 @@ UPPER_BOUNDS = (0.0001, 0.0005, 0.002, 0.0085, 0.034, 0.1365, 0.546)  # the last
 def chain_code_profile(X: Any, *, axis: int | str | None = None) -> Array:
     """The share of a collection's absolute differences in each of 8 classes, from flat to steep.
 
-    Each series' differences are first scaled to [0, 1], from their least to their largest. `axis`
-    is that of time: by default the last, or a DataArray's "time".
+    Each series' differences are first scaled to [0, 1], from their least to their largest.
+
+    Parameters
+    ----------
+    X : (cases, time), (cases, channels, time), or a list of series of unequal length
+    axis : int or str, optional
+        The axis of time: by default the last, or a DataArray's "time".
 
     Returns
     -------

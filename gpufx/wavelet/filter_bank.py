@@ -1,4 +1,10 @@
-"""The padded transform, a tile of series and scales at a time."""
+"""The padded transform, a tile of series and scales at a time.
+
+Each series is transformed once, multiplied by each scale's filter, and transformed back. Two
+savings make that last step cheaper, and `FilterBank.groups` sorts the scales by which applies: a
+long scale's filter is narrow, so `narrow_band` does with short FFTs; a short scale's wavelet
+reaches over few samples, so it needs less padding.
+"""
 
 import math
 from collections.abc import Callable
@@ -21,6 +27,8 @@ FFT_OPERATIONS = 150  # for one point
 _FFT_LANES = 4  # SciPy transforms this many rows at once
 _KEPT_FILTERS = 2**17  # values; for so few, making them is much of a call
 _LEAST_GROUP = 1 / 300  # of a chunk; less work does not repay the calls that a group costs
+_FFT_FACTOR = 16  # sizes rich in twos transform fastest
+_TILE_OVERHEAD = 20  # overstates a tile's work, so that threads get short runs and finish together
 
 
 class FilterBank(NamedTuple):
@@ -76,6 +84,7 @@ class FilterBank(NamedTuple):
 
     def groups(self, backend: Backend, count: int, dtype: Any) -> list[tuple[slice, "FilterBank"]]:
         """Runs of scales that suit one FFT, each with a bank that gives this one's result."""
+        # The fewest scales that make a group; with under four such groups, none pays.
         least = _LEAST_GROUP * backend.chunk_operations / (count * self.size * FFT_OPERATIONS)
         if len(self.scales) < 4 * least:
             return [(slice(0, len(self.scales)), self)]
@@ -87,6 +96,7 @@ class FilterBank(NamedTuple):
         spread = self.wavelet.reach(precision)
         compact = (steps == 1) & (math.pi * self.scales > self.wavelet.band_edge(precision))
         compact &= self.pad == "zeros" and spread < math.inf
+        # A new group starts where the kind changes: 0 for less padding, else the grid's step.
         kinds, cuts = np.where(compact, 0, steps), [0]
         for cut in np.flatnonzero(np.diff(kinds)).tolist():
             if cut + 1 - cuts[-1] >= least:
@@ -102,7 +112,7 @@ class FilterBank(NamedTuple):
     def _padded_for(self, zeros: float) -> "FilterBank":
         from scipy.fft import next_fast_len
 
-        size = 16 * next_fast_len(math.ceil((self.n + zeros) / 16), real=True)
+        size = _FFT_FACTOR * next_fast_len(math.ceil((self.n + zeros) / _FFT_FACTOR), real=True)
         return self._replace(size=min(size, self.size))
 
     def for_tiles(
@@ -133,7 +143,7 @@ class FilterBank(NamedTuple):
             for index in some:
                 _in_halves_if_need_be(function, *tiles[index])
 
-        size = chunk_size(backend, len(tiles), 1, rows * sizes[1] * 20)
+        size = chunk_size(backend, len(tiles), 1, rows * sizes[1] * _TILE_OVERHEAD)
         for_chunks(backend, work, range(len(tiles)), size=size, label="transforming")
 
 
@@ -167,6 +177,7 @@ _kept_filters = lru_cache(maxsize=8)(_filters)
 
 
 def _precision(backend: Backend, dtype: Any) -> float:
+    """The share of a filter's peak that rounding hides."""
     return float(backend.xp.finfo(dtype).eps) / 4
 
 

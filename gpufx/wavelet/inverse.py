@@ -2,7 +2,12 @@
 
 The weighted sum of the coefficients' real parts is the series under one known filter, the
 response. Without padding, or with a mirror image, dividing the spectrum by it undoes that. Cutting
-off zero padding makes the filter a Toeplitz matrix, which is inverted instead.
+off zero padding makes the filter a Toeplitz matrix, which is inverted instead:
+
+1. One column of the inverse is found by iteration. It determines the whole inverse, which then
+   takes only FFTs to apply.
+2. The response is nearly 0 at the slowest frequencies, where that iteration would stall. So they
+   are raised for it, and a correction of low rank takes the change back.
 """
 
 import math
@@ -22,6 +27,9 @@ _MAX_GAIN = 1e4  # over that of the best covered frequency
 # not. The cut leaks into those, so their gain must stay low.
 _COVERED_GAIN, _PADDED_GAIN = 50.0, 4.0
 _SLOW_BINS = 3  # periods beyond the series' length, which need no scale of their own
+_NEGLIGIBLE, _LEAST_LOG = 1e-17, -100  # a filter's tail; its floor keeps out subnormal numbers
+_LEAST_WIDTH = 64  # frequencies; narrower filters are not worth a group of their own
+_SETTLED = 1e-28  # of the first squared residual: rounding
 
 
 class _Toeplitz(NamedTuple):
@@ -36,6 +44,10 @@ def icwt(w: WaveletTransform) -> Any:
     """The series from their transform, whose coefficients may have been edited.
 
     It is exact to rounding, at the edges too, if the scales cover the band as the default ones do.
+
+    Parameters
+    ----------
+    w : WaveletTransform, with every coefficient.
 
     Returns
     -------
@@ -56,6 +68,7 @@ def icwt(w: WaveletTransform) -> Any:
         backend, xp = placement.backend, placement.backend.xp
         coefficients = backend.asarray(coefficients)
         real = xp.float32 if coefficients.dtype == xp.complex64 else xp.float64
+        # Summing real and imaginary parts side by side spares a strided copy of the real ones.
         pairs = backend.view(coefficients, real)
         row = xp.astype(backend.asarray(weights), real, copy=False)
         summed = xp.astype(backend.matmul(row, pairs)[..., 0, ::2], xp.float64)
@@ -96,16 +109,16 @@ def _plan(n: int, scales: bytes, wavelet: Wavelet, pad: str, size: int) -> tuple
 
 
 def _response(bank: FilterBank, weights: np.ndarray) -> np.ndarray:
-    response, stops = (
-        np.zeros(bank.size // 2 + 1),
-        bank.wavelet.band_stops(bank.scales, bank.size, 1e-17),
-    )
-    octaves = np.frexp(np.maximum(stops, 64))[1]
+    """The weighted sum of the filters at each frequency."""
+    response = np.zeros(bank.size // 2 + 1)
+    stops = bank.wavelet.band_stops(bank.scales, bank.size, _NEGLIGIBLE)
+    # Filters of about one width are made together, and only as far as they reach.
+    octaves = np.frexp(np.maximum(stops, _LEAST_WIDTH))[1]
     for octave in set(octaves.tolist()):
         some = octaves == octave
         stop = int(stops[some].max())
         logs = bank.wavelet.log_filters(bank.scales[some], bank.size, stop)
-        filters = np.exp(np.maximum(logs, -100, out=logs), out=logs)
+        filters = np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
         response[1:stop] += np.einsum("s,sf->f", weights[some], filters)
     if not bank.wavelet.real:  # the real part halves every frequency but the highest
         response[: (bank.size + 1) // 2] /= 2
@@ -118,6 +131,7 @@ def _invert_toeplitz(response: np.ndarray, n: int, size: int) -> _Toeplitz:
 
     cpu, top = cpu_backend(), response.max()
     weak = np.flatnonzero(response < top / _COVERED_GAIN)
+    # Whether only the slowest frequencies are weak, and the padding leaves room to restore them.
     covered = weak[-1] <= min(_SLOW_BINS, (size - n) // 2)
     raised = response.copy() if covered else np.maximum(response, top / _PADDED_GAIN)
     slow = weak[1:] if covered else weak[:0]
@@ -144,7 +158,7 @@ def _first_column(response: np.ndarray, n: int, size: int) -> np.ndarray:
     gains, solution, residual = 1 / response, np.zeros(n), np.eye(1, n)[0]
     direction = step = filtered(residual, gains)
     energy = first = np.sum(residual * step)
-    while energy > 1e-28 * first:
+    while energy > _SETTLED * first:
         change = filtered(direction, response)
         length = energy / np.sum(direction * change)
         solution, residual = solution + length * direction, residual - length * change

@@ -213,11 +213,13 @@ class ScaleSearch:
 
     @property
     def best_cwpv(self) -> Cell:
+        """The best range of the phase term alone."""
         (chosen,), error = widest_best(self.cwpv, self.ranges)
         return Cell(chosen, None, error)
 
     @property
     def best_cwed(self) -> Cell:
+        """The best range of the amplitude term alone."""
         (chosen,), error = widest_best(self.cwed, self.ranges)
         return Cell(None, chosen, error)
 
