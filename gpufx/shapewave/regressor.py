@@ -55,7 +55,9 @@ class ShapeWaveRegressor(RegressorMixin, ShapeWaveEstimator):
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
         series, names = self._fit_input(X), getattr(y, "columns", None)
-        y = check_array(to_host(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        if (y := to_host(y)).dtype.kind in "US":
+            raise ValueError("y must hold numbers, got text; ShapeWaveClassifier learns labels")
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         if len(y) != len(series.lengths):
             raise ValueError(
                 f"y must have a row for each of {len(series.lengths)} series, got {y.shape}"
