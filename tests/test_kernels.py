@@ -15,7 +15,7 @@ from gpufx.backend.cuda import sources
 from gpufx.backend.scheduler import moved
 from gpufx.backend.selection import select
 from gpufx.inputs.arrays import to_host
-from gpufx.shapewave.embedding import Embedding, embed
+from gpufx.shapewave.embedding import Embedding, Scaling, embed
 from tests.conftest import emulated_backend, has_gpu
 
 STEMS = sorted(path.stem for path in sources.kernel_folder().glob("*.cu"))
@@ -58,7 +58,8 @@ def profiles(X):
     embedding = Embedding.of(values, np.arange(3), np.random.RandomState(0))
     given = values + 0.3 * X[:, None, ::-1], np.full(3, 30), embedding.plan()
     columns = np.arange(embedding.borders()[-1])
-    yield to_host(embed(backend, *moved(backend.asarray, (*given, columns)))) / 20  # float32
+    scaling = Scaling(columns, *np.full((4, len(columns)), [[0], [1], [0], [0.1]], np.float32))
+    yield to_host(embed(backend, *moved(backend.asarray, (*given, scaling))))
 
 
 def assert_agrees_with_the_cpu():

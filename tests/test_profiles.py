@@ -11,6 +11,7 @@ from gpufx.inputs.arrays import to_host
 from gpufx.profiles import catalogue, relations, stretches
 from gpufx.profiles.definition import full_profile, lean_profile
 from gpufx.profiles.extraction import extract
+from gpufx.shapewave.embedding import Scaling
 from tests.reference import profiles as reference
 
 
@@ -94,3 +95,14 @@ def test_relations_are_mean_cross_wavelets_within_runs(backend):
         for period in own.wavelet.periods
     ]
     np.testing.assert_allclose(found @ [1, 1j], expected, atol=1e-4)
+
+
+def test_scaling(backend):
+    rng = np.random.default_rng(0)
+    table = (rng.normal(size=(40, 50)) * np.geomspace(1e-3, 1e3, 40)[:, None]).astype(np.float32)
+    columns, (mean, shift, weight) = rng.permutation(50)[:37], rng.random((3, 37), np.float32)
+    spread = np.r_[np.inf, weight[1:]].astype(np.float32)
+    scaling = moved(backend.asarray, Scaling(columns, mean, spread, shift, weight))
+    expected = (np.tanh((table[:, columns] - mean.astype(float)) / spread / 2) - shift) * weight
+    found = to_host(scaling.apply(backend, backend.asarray(table)))
+    np.testing.assert_allclose(found, expected, atol=5e-7)

@@ -239,6 +239,12 @@ class Backend(Protocol):
         the divisor of a mean.
         """
 
+    def squash(self, table: Array, columns: Array, numbers: Array, out: Array) -> None:
+        """``(tanh((x - a) b) - c) d`` into `out` (B, F), for the `columns` (F,) int64 of `table`.
+
+        `numbers` (4, F) holds a, b, c and d.
+        """
+
     def stretch_match(
         self, means: Array, banks: Array, stretches: Array, floor: float, out: Array
     ) -> None:

@@ -9,7 +9,7 @@ from gpufx.backend import Backend, Work
 from gpufx.backend.constants import STRETCH_BLOCK, STRETCH_TAPS
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_chunks, map_rows
-from gpufx.inputs.arrays import Array, namespace
+from gpufx.inputs.arrays import Array
 from gpufx.profiles import extraction
 from gpufx.profiles.catalogue import catalogue
 from gpufx.profiles.definition import Profile, lean_profile
@@ -17,8 +17,8 @@ from gpufx.profiles.plan import Plan, plan_of
 from gpufx.profiles.relations import RelationPlan, Relations, plan_relations, relate
 from gpufx.profiles.stretches import Stretches, StretchPlan, draw_stretches, match, plan_stretches
 
-# Neighbouring parts' features say much the same, so a third of them is as accurate as all.
-_PARTS_KEPT = 0.4
+# Neighbouring parts' features say much the same, so a quarter of them is as accurate as all.
+_PARTS_KEPT = 0.25
 _STRETCHES = 80  # of each size and source
 # Past so many channels each keeps fewer features, down to a share.
 _FULL_CHANNELS, _LEAST_SHARE = 6, 0.25
@@ -79,11 +79,13 @@ class Scaling(NamedTuple):
     shift: Array
     weight: Array
 
-    def apply(self, table: Array) -> Array:
-        values = _squash(namespace(table).take(table, self.columns, axis=1), self.mean, self.spread)
-        values -= self.shift
-        values *= self.weight
-        return values
+    def apply(self, backend: Backend, table: Array) -> Array:
+        """Standardise, let no outlier count for more than two deviations, centre and weigh."""
+        xp, shape = backend.xp, (table.shape[0], self.columns.shape[0])
+        numbers = xp.stack([self.mean, 0.5 / self.spread, self.shift, self.weight])
+        out = xp.empty(shape, dtype=xp.float32, device=backend.device)
+        backend.squash(backend.asarray(table), self.columns, numbers, out)
+        return out
 
 
 def case_operations(profile: Profile, channels: int) -> float:
@@ -112,7 +114,7 @@ def _scaled(
 ) -> tuple[Array]:
     table = _table(backend, values, lengths, plan)
     scaled = isinstance(how, Scaling)
-    return (how.apply(table) if scaled else backend.xp.take(table, how, axis=1),)
+    return (how.apply(backend, table) if scaled else backend.xp.take(table, how, axis=1),)
 
 
 def embed(
@@ -123,13 +125,6 @@ def embed(
     multiple = extraction.side_by_side(n)
     size = chunk_size(backend, count, plan.case_bytes, plan.case_operations, multiple)
     return map_rows(backend, _scaled, [values, lengths], plan, how, size=size, label="features")[0]
-
-
-def _squash(table: Array, mean: Array, spread: Array) -> Array:
-    """Standardise, and let no outlier count for more than two deviations."""
-    values = table - mean
-    values *= 0.5 / spread
-    return namespace(values).tanh(values)
 
 
 def squash_in_place(backend: Backend, table: Array) -> Array:
@@ -147,7 +142,10 @@ def _squash_columns(backend: Backend, columns: range, table: Array) -> Array:
     offsets -= middle
     mean, spread = middle + part[0, :], xp.sqrt(xp.mean(offsets * offsets, axis=0))
     spread = xp.where(spread > _CONSTANT * (1 + xp.abs(mean)), spread, np.inf)
-    values = _squash(part, mean, spread)
+    own = xp.arange(columns.start, columns.stop, dtype=xp.int64, device=backend.device)
+    values = Scaling(own, mean, spread, xp.zeros_like(mean), xp.ones_like(mean)).apply(
+        backend, table
+    )
     shift = xp.mean(values, axis=0)
     values -= shift
     table[:, columns.start : columns.stop] = values

@@ -9,13 +9,13 @@ import numpy as np
 
 from gpufx.backend import Backend, Work, place
 from gpufx.backend.limits import chunk_size
-from gpufx.backend.scheduler import map_chunks, moved
+from gpufx.backend.scheduler import map_chunks, moved, worker_count
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.profiles.extraction import Standard, require_room, side_by_side
 from gpufx.shapewave.embedding import Embedding, EmbeddingPlan, Scaling, embed, embedding_work
 from gpufx.shapewave.ridge import Landmarks, kernels_with, landmarks_of
 
-_PRODUCT_ROWS = 128  # from which a product with the landmarks runs at full speed
+_PRODUCT_ROWS = 192  # from which a product with the landmarks runs at full speed
 
 
 class Cases(NamedTuple):
@@ -116,7 +116,7 @@ def map_kernels(
     landmarks, width = points[0].shape[0], sum(own.shape[1] for own in points)
     item_bytes = 8 * width + 32 * (len(points) * landmarks + channels * n)
     operations, block = comparer.plan.case_operations + landmarks * width, side_by_side(n)
-    multiple = block * max(min(count // 4, least) // block, 1)
+    multiple = block * -(-min(-(-count // worker_count(backend)), least) // block)
     size = chunk_size(backend, count, item_bytes, operations, multiple)
     rows = list(map(backend.asarray, rows))
     parts = map_chunks(backend, _chunk, rows, shared, comparer, finish, size=size, label="kernels")

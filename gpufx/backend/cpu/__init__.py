@@ -22,6 +22,7 @@ from gpufx.backend.cpu import (
     refit,
     simd,
     sinusoid_costs,
+    squash,
     stretch_match,
     uneven_exponential_costs,
     uneven_knot_costs,
@@ -107,4 +108,5 @@ class CpuBackend:
     window_fits = staticmethod(window_fits.window_fits)
     wave_measures = staticmethod(wave_measures.wave_measures)
     pool = staticmethod(pool.pool)
+    squash = staticmethod(squash.squash)
     stretch_match = staticmethod(stretch_match.stretch_match)

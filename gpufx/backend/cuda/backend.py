@@ -74,4 +74,5 @@ class CudaBackend(Launcher):
     window_fits = profiles.window_fits
     wave_measures = profiles.wave_measures
     pool = profiles.pool
+    squash = profiles.squash
     stretch_match = profiles.stretch_match

@@ -68,6 +68,12 @@ def pool(gpu: Launcher, cells: Array, recipes: Array, out: Array) -> None:
     )
 
 
+def squash(gpu: Launcher, table: Array, columns: Array, numbers: Array, out: Array) -> None:
+    (count, width), arrays = out.shape, {"table": table, "columns": columns, "numbers": numbers}
+    sizes = {"count": count, "features": table.shape[1], "width": width}
+    _launch(gpu, "squash", count * width, **arrays, out=out, **sizes)
+
+
 def stretch_match(
     gpu: Launcher, means: Array, banks: Array, stretches: Array, floor: float, out: Array
 ) -> None:
