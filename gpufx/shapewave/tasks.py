@@ -65,7 +65,7 @@ class Classes(_Task):
 class Numbers(_Task):
     penalties: ClassVar = np.array([0.003, 0.1, 1.0])  # from clean targets to noisy ones
     # A feature that does not follow a target in a straight line may still tell of it.
-    floor: ClassVar = 1.0
+    floor: ClassVar = 2.0
 
     @cached_property
     def _units(self) -> tuple[np.ndarray, np.ndarray]:
