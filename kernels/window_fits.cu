@@ -11,9 +11,9 @@ KERNEL(window_fits, 128, 1)
 (const float* __restrict__ sources, const float* __restrict__ means, const float* __restrict__ floors,
  const Index* __restrict__ banks, const Index* __restrict__ edges, const float* __restrict__ templates,
  const Index* __restrict__ families, float* __restrict__ out, Index bank_count, Index cells, Index n,
- Index width, Index tried, float tie, float faint) {
+ Index count, Index width, Index tried, float tie, float faint) {
     const Index thread = Index(blockIdx.x) * blockDim.x + threadIdx.x;
-    const Index b = thread % width, cell = thread / width % cells, bank = thread / width / cells;
+    const Index b = thread % count, cell = thread / count % cells, bank = thread / count / cells;
     if (bank >= bank_count) return;
     const Index* own = banks + 5 * bank;
     const int size = own[1], last = n - 1;

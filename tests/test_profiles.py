@@ -33,12 +33,13 @@ def assert_as_defined(backend, X, profile):
 @pytest.mark.parametrize(
     ("profile", "count"),
     [
-        (full_profile(70), 19),
+        (full_profile(70), 23),
+        (lean_profile(150)._replace(wavelets=()), 18),
         (lean_profile(101)._replace(kept=(0.5, 0.2)), 16),
         (full_profile(5), 1),
         (lean_profile(1), 2),
     ],
-    ids=["full", "lean", "fewer samples than parts", "one sample"],
+    ids=["full", "two past a block", "lean", "fewer samples than parts", "one sample"],
 )
 def test_profiles_are_as_defined(backend, profile, count):
     assert_as_defined(backend, walks(count, profile.length), profile)

@@ -218,11 +218,12 @@ class Backend(Protocol):
     # The profiles' arrays are float32. W is the B series, padded to a multiple of SERIES_BLOCK.
 
     def window_fits(
-        self, sources: Array, means: Array, floor: Array, windows: Windows, out: Array
+        self, sources: Array, means: Array, floor: Array, count: int, windows: Windows, out: Array
     ) -> None:
         """Fit curves to windows of centred `sources` (S, n, W), whose `means` are (S, W).
 
-        `floor` (W,) is added to each window's variance. `out` is (banks, WINDOW_SLOTS, cells, W).
+        `floor` (W,) is added to each window's variance. `out` is (banks, WINDOW_SLOTS, cells, W),
+        and means nothing past the `count` of series.
         """
 
     def wave_measures(self, coefficients: Array, floor: Array, waves: Waves, out: Array) -> None:

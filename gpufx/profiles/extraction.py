@@ -69,9 +69,11 @@ def require_room(backend: Backend, profile: Profile) -> None:
     require_memory(backend, size, what, "average the series down")
 
 
-def side_by_side(n: int) -> int:
-    """How many series of `n` samples to take at once, memory permitting."""
-    return SERIES_BLOCK * max(min(_CHUNK_SAMPLES // (n * SERIES_BLOCK), 4), 1)
+def side_by_side(n: int, channels: int = 1) -> int:
+    """How many cases to take at once, memory permitting: their channels fill whole blocks."""
+    cases = SERIES_BLOCK // math.gcd(channels, SERIES_BLOCK)
+    rows = min(_CHUNK_SAMPLES // n, 4 * SERIES_BLOCK)
+    return cases * max(rows // (cases * channels), 1)
 
 
 def extract(backend: Backend, rows: Array, profile: Profile) -> Array:
@@ -120,7 +122,7 @@ def features(backend: Backend, rows: Array, plan: Plan) -> Array:
     cells = xp.empty(shape, dtype=xp.float32, device=backend.device)
     if plan.windows is not None:
         out = xp.reshape(cells[:border, :], (*plan.window_cells, width))
-        backend.window_fits(sources, scalars[:2, :], scalars[2, :], plan.windows, out)
+        backend.window_fits(sources, scalars[:2, :], scalars[2, :], count, plan.windows, out)
     if plan.waves is not None:
         out = xp.reshape(cells[border:, :], (*plan.wave_cells, width))
         coefficients = _transform(backend, sources[..., :count], plan)

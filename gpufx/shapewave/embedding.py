@@ -121,8 +121,8 @@ def embed(
     backend: Backend, values: Array, lengths: Array, plan: EmbeddingPlan, how: "Scaling | Array"
 ) -> Array:
     """Coordinates by a `Scaling`, or else the given columns. All arrays lie on the backend."""
-    count, _, n = values.shape
-    multiple = extraction.side_by_side(n)
+    count, channels, n = values.shape
+    multiple = extraction.side_by_side(n, channels)
     size = chunk_size(backend, count, plan.case_bytes, plan.case_operations, multiple)
     return map_rows(backend, _scaled, [values, lengths], plan, how, size=size, label="features")[0]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufx.backend import Backend, Work, place
+from gpufx.backend import Backend, Work, blas, place
 from gpufx.backend.limits import chunk_size
 from gpufx.backend.scheduler import map_chunks, moved, worker_count
 from gpufx.inputs.arrays import Array, to_host
@@ -88,7 +88,7 @@ class Model:
     def _each(
         self, values: Array, lengths: np.ndarray, finish: Callable[..., Array], factors: np.ndarray
     ) -> np.ndarray:
-        with place(None, values, self.work(len(lengths))) as placement:
+        with place(None, values, self.work(len(lengths))) as placement, blas.one_thread:
             backend = placement.backend
             require_room(backend, self.embedding.profile)
             comparer, factors = moved(backend.asarray, (self.comparer, factors))
@@ -115,7 +115,7 @@ def map_kernels(
     (count, channels, n), points = rows[0].shape, comparer.landmarks.points
     landmarks, width = points[0].shape[0], sum(own.shape[1] for own in points)
     item_bytes = 8 * width + 32 * (len(points) * landmarks + channels * n)
-    operations, block = comparer.plan.case_operations + landmarks * width, side_by_side(n)
+    operations, block = comparer.plan.case_operations + landmarks * width, side_by_side(n, channels)
     multiple = block * -(-min(-(-count // worker_count(backend)), least) // block)
     size = chunk_size(backend, count, item_bytes, operations, multiple)
     rows = list(map(backend.asarray, rows))

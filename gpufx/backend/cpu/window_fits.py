@@ -33,47 +33,82 @@ from gpufx.backend.cpu.window_math import four_products
 from gpufx.backend.protocol import Windows
 from gpufx.inputs.arrays import Array
 
+_FEW = 5  # series, for which a lane for each cell is faster than a lane for each series
+
 
 @loop
-def window_fits(sources: Array, means: Array, floor: Array, windows: Windows, out: Array) -> None:
+def window_fits(
+    sources: Array, means: Array, floor: Array, count: int, windows: Windows, out: Array
+) -> None:
+    banks, edges, cells = windows.banks, windows.edges, out.shape[2]
     # A window's points, its products with the templates, its sizes, and a cell's slots.
-    ends = np.cumsum(np.array([windows.banks[:, 1].max(), windows.templates.shape[1], DIRECTIONS]))
+    ends = np.cumsum(np.array([banks[:, 1].max(), windows.templates.shape[1], DIRECTIONS]))
     rows = empty_aligned((ends[2] + WINDOW_SLOTS) * FLOATS, np.float32).reshape(-1, FLOATS)
-    scratch = rows[: ends[0]], rows[ends[0] : ends[1]], rows[ends[1] : ends[2]], rows[ends[2] :]
-    for left in range(0, len(floor), FLOATS):
-        for bank in range(len(windows.banks)):
-            source = windows.banks[bank, 0]
-            _fit_bank(
-                sources[source], means[source], floor, left, windows, bank, scratch, out[bank]
-            )
+    slots = rows[ends[2] :]
+    scratch = rows[: ends[0]], rows[ends[0] : ends[1]], rows[ends[1] : ends[2]], slots
+    for left in range(0, count, FLOATS):
+        for bank in range(len(banks)):
+            source, stride, first = banks[bank, 0], banks[bank, 2], banks[bank, 3]
+            if count - left <= _FEW and cells <= FLOATS:
+                for b in range(left, count):
+                    numbers = floor[b], means[source, b]
+                    _fit_alone(sources[source], b, numbers, windows, bank, scratch, out[bank])
+                continue
+            series, least, mean = sources[source], load(floor, left), load(means, (source, left))
+            for cell in range(cells):
+                start, run = (
+                    first + edges[bank, cell] * stride,
+                    edges[bank, cell + 1] - edges[bank, cell],
+                )
+                _clear(slots)
+                _fit_run(series, left, start, run, (least, mean), windows, bank, scratch)
+                for slot in range(WINDOW_SLOTS):
+                    store(out, (bank, slot, cell, left), load(slots, (slot, 0)))
+
+
+@loop
+def _fit_alone(
+    series: Array, b: int, numbers: Any, windows: Windows, bank: int, scratch: Any, out: Array
+) -> None:
+    """One series, with a cell in each lane. Cells differ by one window at most."""
+    size, stride, first = windows.banks[bank, 1], windows.banks[bank, 2], windows.banks[bank, 3]
+    edges, slots = windows.edges[bank], scratch[3]
+    shorter = edges[-1] // (len(edges) - 1)
+    shifted = np.zeros((shorter * stride + size, FLOATS), np.float32)
+    for cell in range(len(edges) - 1):
+        for t in range(len(shifted)):
+            shifted[t, cell] = series[
+                min(max(first + edges[cell] * stride + t, 0), len(series) - 1), b
+            ]
+    _clear(slots)
+    lanes = splat(numbers[0]), splat(numbers[1])
+    for done, run in (0, shorter), (shorter, 1):
+        _fit_run(shifted, np.intp(0), done * stride, run, lanes, windows, bank, scratch)
+        for cell in range(len(edges) - 1):
+            if edges[cell + 1] - edges[cell] == done + run:
+                for slot in range(WINDOW_SLOTS):
+                    out[slot, cell, b] = slots[slot, cell]
 
 
 @routine
-def _fit_bank(
-    series: Array, means: Array, floor: Array, left: int, windows: Windows, bank: int,
-    scratch: Any, out: Array,
+def _fit_run(
+    series: Array, left: int, start: int, run: int, numbers: Any, windows: Windows, bank: int,
+    scratch: Any,
 ) -> None:  # fmt: skip
-    (banks, edges, templates, families, tie, faint), (window, signed, sizes, slots) = (
-        windows,
-        scratch,
-    )
-    size, stride, first, top = banks[bank, 1], banks[bank, 2], banks[bank, 3], banks[bank, 4]
-    least = load(floor, left)
+    """Add `run` windows from sample `start` to the slots. `numbers` are the floor and the mean."""
+    (banks, _, templates, families, tie, faint), (window, signed, sizes, slots) = windows, scratch
+    size, stride, top, (least, mean) = banks[bank, 1], banks[bank, 2], banks[bank, 4], numbers
     least_winner = square_root(least * faint)
-    for cell in range(edges.shape[1] - 1):
-        _clear(slots)
-        for j in range(edges[bank, cell], edges[bank, cell + 1]):
-            level, variance = _centre(series, left, first + j * stride, size, window)
-            for column in range(0, len(signed), TEMPLATE_BLOCK):
-                a, b, c, d = four_products(window, 0, size, templates, top, column)
-                for k, product in (0, a), (1, b), (2, c), (3, d):
-                    store(signed, (column + k, 0), product)
-            bar = maximum(_sizes(signed, families, sizes) * (1 - tie), least_winner)
-            _note_fits(slots, sizes, 1 / (variance + least), bar)
-            _note(slots, LEVEL, level + load(means, left))
-            _note(slots, SPREAD, square_root(variance))
-        for slot in range(WINDOW_SLOTS):
-            store(out, (slot, cell, left), load(slots, (slot, 0)))
+    for j in range(run):
+        level, variance = _centre(series, left, start + j * stride, size, window)
+        for column in range(0, len(signed), TEMPLATE_BLOCK):
+            a, b, c, d = four_products(window, 0, size, templates, top, column)
+            for k, product in (0, a), (1, b), (2, c), (3, d):
+                store(signed, (column + k, 0), product)
+        bar = maximum(_sizes(signed, families, sizes) * (1 - tie), least_winner)
+        _note_fits(slots, sizes, 1 / (variance + least), bar)
+        _note(slots, LEVEL, level + mean)
+        _note(slots, SPREAD, square_root(variance))
 
 
 @helper

@@ -13,13 +13,19 @@ def _launch(gpu: Launcher, stem: str, threads: int, **named: Any) -> None:
 
 
 def window_fits(
-    gpu: Launcher, sources: Array, means: Array, floor: Array, windows: Windows, out: Array
+    gpu: Launcher,
+    sources: Array,
+    means: Array,
+    floor: Array,
+    count: int,
+    windows: Windows,
+    out: Array,
 ) -> None:
     banks, _, cells, width = out.shape
     _launch(
         gpu,
         "window_fits",
-        banks * cells * width,
+        banks * cells * count,
         sources=sources,
         means=means,
         floors=floor,
@@ -28,6 +34,7 @@ def window_fits(
         bank_count=banks,
         cells=cells,
         n=sources.shape[1],
+        count=count,
         width=width,
         tried=windows.templates.shape[1],
     )
