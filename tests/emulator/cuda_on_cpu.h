@@ -90,6 +90,15 @@ static bool run_block(bool reverse) {
 static bool launch(void (*kernel)(void**), void** values, unsigned blocks, Coordinates block, bool reverse) {
     static std::vector<char> stacks;
     body = kernel, arguments = values, blockDim = block;
+#ifdef NEVER_WAITS  // so its threads need no fibers, whose switches are most of the time
+    for (size_t count = size_t(blocks) * block.x * block.y, k = 0; k < count; ++k) {
+        const size_t t = reverse ? count - 1 - k : k;
+        threadIdx = {unsigned(t % block.x), unsigned(t / block.x % block.y)};
+        blockIdx = {unsigned(t / block.x / block.y), 0};
+        kernel(values);
+    }
+    return true;
+#endif
     fibers.resize(block.x * block.y);
     if (stacks.size() < fibers.size() * STACK) stacks.resize(fibers.size() * STACK);
     for (Fiber& fiber : fibers) getcontext(&fiber.context);
