@@ -46,11 +46,11 @@ def test_results_equal_the_local_ones(client, call):
     def tasks_done():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
-    before = tasks_done()
+    expected, before = call(), tasks_done()  # first, so that the workers find its loops compiled
     with gpufx.config_context(client=client):
         result = call()
     assert tasks_done() > before
-    np.testing.assert_allclose(result, call(), rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-5)
 
 
 def test_a_worker_killed_midway(client, tmp_path):

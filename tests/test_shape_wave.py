@@ -37,14 +37,15 @@ def test_copies_of_a_case_add_no_confidence():
 
 @pytest.mark.parametrize("most", [2000, 60])
 def test_probabilities_mean_what_they_say(most):
-    X, y = make_cylinder_bell_funnel(900, 32, random_state=4)
-    X += 3 * np.random.default_rng(4).normal(size=X.shape)
-    model = gpufx.ShapeWaveClassifier(most).fit(X[:300], y[:300])
-    confidence = model.predict_proba(X[300:]).max(axis=1).mean()
-    assert confidence == pytest.approx(model.score(X[300:], y[300:]), abs=0.1)
-    assert softmax(model.decision_function(X[:5]), axis=1) == pytest.approx(
-        model.predict_proba(X[:5])
-    )
+    excess = []  # of one fit, it is mostly the luck of the cases that were held out
+    for seed in range(8):
+        X, y = make_cylinder_bell_funnel(700, 32, random_state=seed)
+        X += 3 * np.random.default_rng(seed).normal(size=X.shape)
+        model = gpufx.ShapeWaveClassifier(most).fit(X[:300], y[:300])
+        shares = model.predict_proba(X[300:])
+        excess.append(shares.max(axis=1).mean() - model.score(X[300:], y[300:]))
+    assert abs(np.mean(excess)) < 0.04
+    assert softmax(model.decision_function(X[300:]), axis=1) == pytest.approx(shares)
 
 
 @pytest.mark.parametrize("most", [2000, 40])

@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 _CLASS_FIRMNESS, _TARGET_FIRMNESS = 4.0, 30.0
 _FACTORS = np.log(0.02), np.log(64)
 _CHANCE_GAIN = 1.5  # in log likelihood, from fitting a few numbers to noise, with a margin
+_LEAST_GAIN = 3.0  # which a regression on noise reaches about once in twenty
 LEAST_TRUST = 0.05  # above 0, so that the likeliest class stays so
 
 
@@ -55,4 +56,4 @@ def target_factors(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray)
     factors, left = nnls(np.vstack([columns, apart]), np.r_[wanted, np.zeros(fits)])
     gain = len(weights) / 2 * np.log((wanted @ wanted + 1e-30) / (left**2 + 1e-30))
     # The folds saw fewer cases, so their factors err low already: only noise is shrunk further.
-    return (1 if gain > _CHANCE_GAIN else LEAST_TRUST) * factors.reshape(shape)
+    return (1 if gain > _LEAST_GAIN else LEAST_TRUST) * factors.reshape(shape)

@@ -76,8 +76,7 @@ class EmulatedRuntime:
 @cache
 def _library(source):
     kernels = re.findall(r"^KERNEL\((\w+)", source, flags=re.MULTILINE)
-    alone = "" if re.search("__sync|__shfl|__shared__", source) else "#define NEVER_WAITS"
-    text = "\n".join([alone, HEADER.read_text(), source, *(f"EMULATE({name})" for name in kernels)])
+    text = "\n".join([HEADER.read_text(), source, *(f"EMULATE({name})" for name in kernels)])
     path = BUILD / f"{hashlib.sha256(repr((text, FLAGS)).encode()).hexdigest()[:20]}.so"
     if not path.exists():
         BUILD.mkdir(parents=True, exist_ok=True)

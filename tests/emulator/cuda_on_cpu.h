@@ -26,29 +26,42 @@ static Coordinates threadIdx, blockIdx, blockDim;
 namespace emulator {
 
 enum State { READY, AT_BARRIER, AT_SHUFFLE, DONE };
-constexpr int STACK = 1 << 16, LANES = 32;
+constexpr int STACK = (1 << 16) + 320, LANES = 32;  // the odd size spreads stacks over the cache
 
 struct Fiber {
-    ucontext_t context;
+    ucontext_t context;  // only to start it on its own stack
+    void* resume[5];
+    bool started;
     State state;
     double offered, received;
     int source;
 };
 
 static std::vector<Fiber> fibers;
-static ucontext_t scheduler;
+static void* scheduler[5];
 static int current;
 static void (*body)(void**);
 static void** arguments;
 
-static void wait_in(State state) {
+// GCC's own jumps, since swapcontext makes a system call at each switch.
+#define SWITCHES static __attribute__((noipa, no_sanitize_address)) void
+SWITCHES jump(void** to) { __builtin_longjmp(to, 1); }
+
+SWITCHES wait_in(State state) {
     fibers[current].state = state;
-    swapcontext(&fibers[current].context, &scheduler);
+    if (!__builtin_setjmp(fibers[current].resume)) jump(scheduler);
 }
 
+SWITCHES run_current() {
+    if (__builtin_setjmp(scheduler)) return;
+    if (fibers[current].started) jump(fibers[current].resume);
+    fibers[current].started = true;
+    setcontext(&fibers[current].context);
+}
+
+// A fiber is the same thread of each block in turn.
 static void start() {
-    body(arguments);
-    wait_in(DONE);
+    for (;;) body(arguments), wait_in(DONE);
 }
 
 // A shuffle completes when all lanes of the warp have reached it.
@@ -73,7 +86,7 @@ static bool run_block(bool reverse) {
                     current = first + (reverse ? LANES - 1 - lane : lane);
                     if (current >= threads || fibers[current].state != READY) continue;
                     threadIdx = {current % blockDim.x, current / blockDim.x};
-                    swapcontext(&scheduler, &fibers[current].context);
+                    run_current();
                 }
             } while (finish_shuffle(first));
         }
@@ -90,25 +103,17 @@ static bool run_block(bool reverse) {
 static bool launch(void (*kernel)(void**), void** values, unsigned blocks, Coordinates block, bool reverse) {
     static std::vector<char> stacks;
     body = kernel, arguments = values, blockDim = block;
-#ifdef NEVER_WAITS  // so its threads need no fibers, whose switches are most of the time
-    for (size_t count = size_t(blocks) * block.x * block.y, k = 0; k < count; ++k) {
-        const size_t t = reverse ? count - 1 - k : k;
-        threadIdx = {unsigned(t % block.x), unsigned(t / block.x % block.y)};
-        blockIdx = {unsigned(t / block.x / block.y), 0};
-        kernel(values);
-    }
-    return true;
-#endif
     fibers.resize(block.x * block.y);
     if (stacks.size() < fibers.size() * STACK) stacks.resize(fibers.size() * STACK);
-    for (Fiber& fiber : fibers) getcontext(&fiber.context);
+    for (size_t t = 0; t < fibers.size(); ++t) {
+        getcontext(&fibers[t].context);
+        fibers[t].context.uc_stack = {&stacks[t * STACK], 0, STACK};
+        fibers[t].started = false;
+        makecontext(&fibers[t].context, start, 0);
+    }
     for (unsigned b = 0; b < blocks; ++b) {
         blockIdx = {reverse ? blocks - 1 - b : b, 0};
-        for (size_t t = 0; t < fibers.size(); ++t) {
-            fibers[t].context.uc_stack = {&stacks[t * STACK], 0, STACK};
-            fibers[t].state = READY;
-            makecontext(&fibers[t].context, start, 0);
-        }
+        for (Fiber& fiber : fibers) fiber.state = READY;
         if (!run_block(reverse)) return false;
     }
     return true;
