@@ -139,9 +139,9 @@ class ShapeWaveClassifier(SeriesClassifier, ShapeWaveEstimator):
         Returns
         -------
         pandas.DataFrame
-            For each ``case``, strongest first: the ``predicted`` label, the ``channel``, ``start``,
-            ``end`` and ``shape`` of a stretch, its ``weight`` (the log odds lost without it), and
-            the rows of the ``nearest`` training series.
+            For each ``case``, strongest first: the ``predicted`` label, the ``channel``, ``start``
+            and ``end`` of a stretch, the ``shape`` by which it differs from the rivals', its
+            ``weight`` (the log odds lost without it), and the ``nearest`` training series' rows.
         """
         from gpufx.shapewave.attribution import why_this_class
 
