@@ -222,3 +222,12 @@ def test_fit_then_predict_numbers(header, tmp_path):
 def test_mistakes_with_models(arguments, message):
     result = CliRunner().invoke(main, arguments)
     assert result.exit_code and message in result.stderr and result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("stray", ["n/a", "about 3", ""])
+def test_a_stray_word_does_not_turn_targets_into_classes(stray):
+    table = pd.DataFrame(np.random.default_rng(0).random((20, 6))).add_prefix("t")
+    table.insert(0, "target", [stray, *np.arange(19) / 4])
+    table.to_csv("stray.csv", index=False)
+    result = CliRunner().invoke(main, ["fit", "stray.csv", "-o", "m.gpufx"])
+    assert result.exit_code == 1 and "series 0" in result.stderr

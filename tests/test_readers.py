@@ -296,3 +296,11 @@ def test_both_ways_to_store_an_accent_are_one_label(tmp_path):
     path = tmp_path / "cases.csv"
     path.write_text("label,a,b\ncaf\u00e9,1,2\ncafe\u0301,3,4\ntea,5,7\n", encoding="utf-8")
     assert gpufx.read_dataset(path)[1].tolist() == ["caf\u00e9", "caf\u00e9", "tea"]
+
+
+@pytest.mark.parametrize("rows", [9, 3000])
+def test_a_wide_table_whose_first_cell_is_empty(tmp_path, rows):
+    X = np.random.default_rng(0).random((rows, 40)).round(3)
+    X[0, 0] = np.nan
+    pd.DataFrame(X).add_prefix("t").to_csv(tmp_path / "wide.csv", index=False)
+    np.testing.assert_array_equal(gpufx.read_dataset(tmp_path / "wide.csv", None)[0], X)

@@ -136,10 +136,12 @@ def _read_labelled(report: Report, path: Path, fill_gaps: bool, reading: Any) ->
 def _are_measurements(y: Any) -> bool:
     from gpufx.io.cells import is_number
 
-    kinds = set(y.tolist())
-    if y.dtype.kind == "U":
-        return len(kinds) > _FEW_KINDS and all(map(is_number, kinds))
-    return y.dtype.kind == "f" or len(kinds) > max(len(y) / 2, _FEW_KINDS)
+    # A stray word among measurements is a mistake to report, and does not make them classes.
+    kinds = set(map(str, y))
+    numbers = set(filter(is_number, kinds))
+    fractions = not all(number.lstrip("-").isdecimal() for number in numbers)
+    varied = len(numbers) > max(len(kinds) / 2 if fractions else len(y) / 2, _FEW_KINDS)
+    return y.dtype.kind == "f" or varied
 
 
 def _read_for(

@@ -185,7 +185,7 @@ def _parse(
         else {**_EXACT, "low_memory": False}
     )
     data = "\n".join([*texts, ""]).encode()
-    with suppress(pd.errors.ParserError):
+    with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
         if plain and (width < _WIDE or words or b'"' in data):
             return typed_columns(pd.read_csv(io.BytesIO(data), **how, **quick))
         if plain:  # as one column
