@@ -48,22 +48,25 @@ def map_chunks(
     label: str | None = None,
     local: bool = False,
     threads: bool = True,
+    store: Callable[[slice, Any], None] | None = None,
 ) -> Iterator[tuple[slice, Any]]:
     """Yield ``(chunk, function(backend, *rows[chunk], *shared))`` in order.
 
     `rows` holds arrays, named tuples of arrays or ranges, of one length. A `label` names the
     progress bar. Work that is `local` stays in this process, so it may write shared arrays.
+    `store` takes each chunk's result instead, on the thread that made it if that is one of ours.
     """
     count = row_count(rows[0])
     chunks = list(pieces(count, size))
     client = None if local else setting("client")
-    run = partial(_run_chunk, backend, function, rows, shared)
+    run = partial(_run_chunk, backend, function, rows, shared, store)
     nested = _abandoned.get() is not None
     results: Any
     if client is not None:
         from gpufx.backend.cluster import run_on_cluster
 
         results = run_on_cluster(client, function, rows, shared, chunks)
+        results = results if store is None else _stored(results, store)
     elif nested or not threads or len(chunks) == 1 or (workers := worker_count(backend)) == 1:
         results = _run_in_line(run, chunks)
     else:
@@ -81,19 +84,24 @@ def map_rows(
     label: str | None = None,
 ) -> tuple[Array, ...]:
     """Like `map_chunks`, for a function that returns arrays with one entry a row: join those."""
-    count = row_count(rows[0])
-    joined: tuple[Array, ...] = ()
-    for chunk, parts in map_chunks(backend, function, rows, *shared, size=size, label=label):
+    count, lock = row_count(rows[0]), threading.Lock()
+    joined: list[Array] = []
+
+    def store(chunk: slice, parts: tuple[Array, ...]) -> None:
         if chunk == slice(0, count):
-            joined = parts
-            continue
-        joined = joined or tuple(
-            backend.xp.empty((count, *part.shape[1:]), dtype=part.dtype, device=backend.device)
-            for part in parts
-        )
+            return joined.extend(parts)
+        with lock:
+            joined[:] = joined or [_empty_for(backend, part, count) for part in parts]
         for whole, part in zip(joined, parts, strict=True):
             whole[chunk, ...] = part
-    return joined
+
+    deque(map_chunks(backend, function, rows, *shared, size=size, label=label, store=store), 0)
+    return tuple(joined)
+
+
+def _empty_for(backend: Backend, part: Array, *leading: int) -> Array:
+    shape = *leading, *part.shape[len(leading) :]
+    return backend.xp.empty(shape, dtype=part.dtype, device=backend.device)
 
 
 def map_symmetric(
@@ -108,20 +116,21 @@ def map_symmetric(
 
     ``function(backend, rows, *shared)`` returns those rows up to the column ``rows.stop``.
     """
-    xp, result = backend.xp, None
+    result, lock = None, threading.Lock()
     # Blocks on the diagonal are computed whole, so they stay a small part of the triangle.
     size = min(size, max(count // 400, 1) * 16 if backend.threaded else max(count // 512, 4) * 64)
-    # Longest rows first, so that no thread is left alone with a large block at the end.
-    last_first = [range(count)[::-1]]
-    for chunk, block in map_chunks(
-        backend, _forwards, last_first, function, *shared, size=size, label=label
-    ):
+
+    def store(chunk: slice, block: Array) -> None:
+        nonlocal result
+        with lock:
+            result = _empty_for(backend, block, count, count) if result is None else result
         rows = slice(count - chunk.stop, count - chunk.start)
-        if result is None:
-            shape = (count, count, *block.shape[2:])
-            result = xp.empty(shape, dtype=block.dtype, device=backend.device)
         result[rows, : rows.stop, ...] = block
-        result[: rows.start, rows, ...] = xp.moveaxis(block[:, : rows.start, ...], 0, 1)
+        result[: rows.start, rows, ...] = backend.xp.moveaxis(block[:, : rows.start, ...], 0, 1)
+
+    # Longest rows first, so that no thread is left alone with a large block at the end.
+    arguments = _forwards, [range(count)[::-1]], function, *shared
+    deque(map_chunks(backend, *arguments, size=size, label=label, store=store), 0)
     return result
 
 
@@ -189,10 +198,17 @@ def moved(move: Callable[[Array], Array], value: Any) -> Any:
 
 
 def _run_chunk(
-    backend: Backend, function: Callable[..., Any], rows: Any, shared: Any, chunk: slice
+    backend: Backend, function: Callable[..., Any], rows: Any, shared: Any, store: Any, chunk: slice
 ) -> Any:
     stop_if_abandoned()
-    return function(backend, *cut(rows, chunk), *shared)
+    result = function(backend, *cut(rows, chunk), *shared)
+    return result if store is None else store(chunk, result)
+
+
+def _stored(results: Any, store: Callable[[slice, Any], None]) -> Any:
+    with closing(results):
+        for chunk, result in results:
+            yield chunk, store(chunk, result)
 
 
 def stop_if_abandoned() -> None:

@@ -90,11 +90,7 @@ def distance_work(metric: Metric, queries: Collection, candidates: Collection) -
 def all_distances(backend: Backend, metric: Metric, series: Collection) -> Array:
     prepared, count = metric.prepare(backend, *on(backend, series)), len(series.lengths)
     size = _queries_per_chunk(backend, metric, series, series)
-    distances = map_symmetric(
-        backend, _triangle, count, metric, prepared, size=size, label="distances"
-    )
-    # A matrix product may round the two orders of a pair differently.
-    return backend.xp.minimum(distances, distances.T)
+    return map_symmetric(backend, _triangle, count, metric, prepared, size=size, label="distances")
 
 
 def nearest(backend: Backend, metric: Metric, queries: Collection, candidates: Collection) -> Array:
@@ -138,4 +134,8 @@ def _nearest(backend: Backend, *arguments: Any) -> tuple[Array]:
 
 def _triangle(backend: Backend, rows: range, metric: Metric, prepared: Prepared) -> Array:
     own = tuple(array[rows.start : rows.stop, ...] for array in prepared)
-    return metric.compare(backend, own, tuple(array[: rows.stop, ...] for array in prepared))
+    block = metric.compare(backend, own, tuple(array[: rows.stop, ...] for array in prepared))
+    if not metric.warps:  # a matrix product may round the two orders of a pair differently
+        square = block[:, rows.start :]
+        block[:, rows.start :] = backend.xp.minimum(square, square.T)
+    return block

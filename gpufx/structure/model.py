@@ -14,6 +14,7 @@ _QUICK_OPERATIONS = 6e10  # about a second on a laptop
 _SHORT = 256  # samples; cells would save nothing
 _SEARCH_LAUNCHES = 200
 _SHARED_STARTS = 64  # enough to repay the coefficients that a band's starts share
+_FEW_STARTS = 32
 
 
 class Model(NamedTuple):
@@ -79,6 +80,10 @@ class Model(NamedTuple):
         groups = int(min(starts, chunk_budget(backend) / 2 / each) // backend.lanes)
         return backend.lanes * max(min(groups, -(-n // backend.lanes)), 1)
 
+    def chunk_starts(self, backend: Backend, count: int, channels: int, n: int) -> int:
+        """The same for a chunk of `count` series, which flat shapes make larger than one band."""
+        return self.band_starts(backend, n, channels * (1 if self.curved else count))
+
     def require_exact(self, n: int, levels: int, channels: int) -> tuple[float, str]:
         """Refuse an exhaustive search past the limit; else give its operations and its name."""
         what = f"fitting every segment of a series of {n:,} samples"
@@ -91,8 +96,10 @@ class Model(NamedTuple):
     ) -> int:
         """Check that one series of `n` is within the limits, and say how many make a chunk."""
         operations, what = self.require_exact(n, levels, channels)
-        band = self.band_starts(backend, n, channels) * self.start_bytes(n)
-        size = channels * (band + 100 * n) + 12 * levels * n
+        starts = self.band_starts(backend, n, channels)
+        # A flat shape's search takes less time than the calls around it, unless series share those.
+        starts = starts if self.curved else min(starts, _FEW_STARTS)
+        size = channels * (starts * self.start_bytes(n) + 100 * n) + 12 * levels * n
         require_memory(backend, size, what, "set max_size, or ask for fewer segments")
         return chunk_size(backend, count, size, operations)
 

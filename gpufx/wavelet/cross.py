@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from gpufx._parameters import check_number
-from gpufx.backend import Work, export_like, place
-from gpufx.backend.limits import require_memory
+from gpufx.backend import Backend, Work, export_like, place
+from gpufx.backend.limits import chunk_size, require_memory
+from gpufx.backend.scheduler import for_chunks
 from gpufx.inputs.arrays import Array, namespace
 from gpufx.wavelet import red_noise
 from gpufx.wavelet.filter_bank import centre
@@ -19,6 +20,8 @@ from gpufx.wavelet.transform import transform
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_PRODUCT_OPERATIONS = 50  # what a cell's trip through memory is worth
 
 
 def cross_wavelet(
@@ -69,9 +72,29 @@ def cross_wavelet(
             coefficients = transform(backend, bank, xp.reshape(centred, (-1, n)))
             transforms.append(xp.reshape(coefficients, (*series.shape[:-1], -1, n)))
             moments.append(tuple(map(placement.export, red_noise.moments(centred))))
-        arrays = bank.scales, bank.periods, bank.coi(), transforms[0] * xp.conj(transforms.pop())
+        arrays = bank.scales, bank.periods, bank.coi(), _times_conjugate(backend, *transforms)
         scales, periods, coi, product = map(placement.export, arrays)
         return CrossWavelet(bank, scales, periods, coi, product, moments, _labels=labels)
+
+
+def _times_conjugate(backend: Backend, x: Array, y: Array) -> Array:
+    """It takes the place of `x` where that has its shape and precision."""
+    xp, shape, dtype = (
+        backend.xp,
+        np.broadcast_shapes(x.shape, y.shape),
+        backend.xp.result_type(x, y),
+    )
+    fits = (x.shape, x.dtype) == (shape, dtype)
+    product = x if fits else xp.empty(shape, dtype=dtype, device=backend.device)
+
+    def fill(scales: range) -> None:
+        some = ..., slice(scales.start, scales.stop), slice(None)
+        backend.multiply_into(x[some], xp.conj(y[some]), product[some])
+
+    each = math.prod(shape) // shape[-2]
+    size = chunk_size(backend, shape[-2], 32 * each, _PRODUCT_OPERATIONS * each)
+    for_chunks(backend, fill, range(shape[-2]), size=size)
+    return product
 
 
 def time_lag(phase: Array, periods: Array) -> Array:

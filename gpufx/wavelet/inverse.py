@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufx.backend import Backend, Work, place
+from gpufx.backend.limits import chunk_size
+from gpufx.backend.scheduler import map_rows, moved
 from gpufx.inputs.arrays import Array, as_backend_array
 from gpufx.wavelet.filter_bank import FilterBank
 from gpufx.wavelet.mothers import Wavelet
@@ -66,24 +68,37 @@ def icwt(w: WaveletTransform) -> Any:
     weights, plan = _plan(bank.n, bank.scales.tobytes(), bank.wavelet, bank.pad, bank.size)
     with place(w.coefficients, coefficients, Work(), local=True) as placement:
         backend, xp = placement.backend, placement.backend.xp
-        coefficients = backend.asarray(coefficients)
-        real = xp.float32 if coefficients.dtype == xp.complex64 else xp.float64
-        # Summing real and imaginary parts side by side spares a strided copy of the real ones.
-        pairs = backend.view(coefficients, real)
-        row = xp.astype(backend.asarray(weights), real, copy=False)
-        summed = xp.astype(backend.matmul(row, pairs)[..., 0, ::2], xp.float64)
-        if isinstance(plan, _Toeplitz):
-            series = _solve(backend, summed, backend.asarray(plan.factors))
-            slow = backend.matmul(series[..., None, :], backend.asarray(plan.basis))
-            series = series + backend.matmul(slow, backend.asarray(plan.correction))[..., 0, :]
-        else:
-            spectrum = bank.spectrum(backend, summed) * backend.asarray(plan)
-            series = backend.fft.irfft(spectrum, n=bank.size)[..., : bank.n]
-        if bank.pad == "reflect":
-            series = series - xp.mean(series, axis=-1, keepdims=True)
-        series = series + backend.asarray(as_backend_array(w.mean))[..., None]
-        series = placement.export(xp.astype(series, real, copy=False))
+        *leading, scales, n = coefficients.shape
+        rows = [
+            xp.reshape(backend.asarray(coefficients), (-1, scales, n)),
+            xp.reshape(backend.asarray(as_backend_array(w.mean)), (-1, 1)),
+        ]
+        size = chunk_size(backend, math.prod(leading), 100 * bank.size, 20 * scales * n)
+        (series,) = map_rows(
+            backend, _invert, rows, bank, *moved(backend.asarray, (weights, plan)), size=size
+        )
+        series = placement.export(xp.reshape(series, (*leading, n)))
     return w._labels.layout.restore(series, w._labels.along_time)
+
+
+def _invert(
+    backend: Backend, coefficients: Array, mean: Array, bank: FilterBank, weights: Array, plan: Any
+) -> tuple[Array]:
+    xp = backend.xp
+    real = xp.float32 if coefficients.dtype == xp.complex64 else xp.float64
+    # Summing real and imaginary parts side by side spares a strided copy of the real ones.
+    pairs, row = backend.view(coefficients, real), xp.astype(weights, real, copy=False)
+    summed = xp.astype(backend.matmul(row, pairs)[:, 0, ::2], xp.float64)
+    if isinstance(plan, _Toeplitz):
+        series = _solve(backend, summed, plan.factors)
+        slow = backend.matmul(series[:, None, :], plan.basis)
+        series = series + backend.matmul(slow, plan.correction)[:, 0, :]
+    else:
+        spectrum = bank.spectrum(backend, summed) * plan
+        series = backend.fft.irfft(spectrum, n=bank.size)[:, : bank.n]
+    if bank.pad == "reflect":
+        series = series - xp.mean(series, axis=-1, keepdims=True)
+    return (xp.astype(series + mean, real, copy=False),)
 
 
 def _solve(backend: Backend, rows: Array, factors: Array) -> Array:

@@ -62,7 +62,7 @@ def cost_tables(backend: Backend, samples: Samples, model: Model) -> tuple[Array
     batch = prepare(backend, samples, model)
     # With rows one longer than the table's, entry [i, m] here is the table's [i, i + m].
     skewed = xp.full((count, n + 1, n + 2), math.inf, dtype=xp.float64, device=device)
-    starts = model.band_starts(backend, n)
+    starts = model.chunk_starts(backend, count, 1, n)
 
     def fill(firsts: range) -> None:
         first, stop = firsts.start, firsts.stop

@@ -6,6 +6,7 @@ docs/search.md has the proofs.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,29 +42,44 @@ def level_ends(problem: Problem) -> np.ndarray:
     backend, (count, _, n) = problem.backend, problem.samples.values.shape
     charge, size = problem.model.charges(1)[CONSTANT], chunk_size(backend, count, 40 * n, 1e3 * n)
     parts = map_chunks(backend, _search_all, [problem.samples], charge, size=size)
-    return padded([ends[None] for _, part in parts for ends in part])
+    return padded([ends for _, ends in parts])
 
 
-def _search_all(backend: Backend, samples: Samples, charge: float) -> list[np.ndarray]:
-    found = []
-    for row, n, (deviation,) in zip(samples.values, samples.lengths, samples.prices, strict=True):
-        y = backend.asarray(row[0, :n])
-        *_, ends = progress_of(_search(y, deviation * math.sqrt(charge)), "segmenting")
-        found.append(ends)
-    return found
+def _search_all(backend: Backend, samples: Samples, charge: float) -> np.ndarray:
+    values, lengths = backend.asarray(samples.values[:, 0]), backend.asarray(samples.lengths)
+    roots = samples.prices[:, 0] * math.sqrt(charge)  # a segment costs their square
+    largest = np.maximum(values.max(axis=1), -values.min(axis=1))
+    units = np.maximum(np.maximum(roots, 1e-120 * largest), 1e-300)  # so that no square overflows
+    count, n = values.shape
+    edges, counts = np.empty((count, n + 1), np.int64), np.zeros(count, np.int64)
+    tables = values, lengths, roots, units, edges, counts, np.empty(n + 1, np.int64)
+
+    def turns() -> Iterator[None]:
+        b, k, pieces = 0, -1, np.empty((0, _FIELDS))
+        while b < count:
+            b, k, pieces = _take_turn(*tables, b, k, pieces, _TURN)
+            yield
+
+    deque(progress_of(turns(), "segmenting"), maxlen=0)
+    return np.take_along_axis(edges, np.minimum(np.arange(counts.max()), counts[:, None] - 1), 1)
 
 
-def _search(y: np.ndarray, root: float) -> Iterator[Any]:
-    """Yield None between turns, and at last the ends. A segment costs `root` squared."""
-    edges = np.empty(len(y) + 1, np.int64)
-    edges = edges[: _possible_edges(y, root, edges)]
-    unit = max(root, 1e-120 * max(y.max(), -y.min()), 1e-300)  # so that no square overflows
-    price, following = max((root / unit) ** 2, 1e-300), np.empty(len(edges), np.int64)
-    pieces, k = np.array([[np.inf, len(edges) - 1, 0, 0, 0]], np.float64), len(edges) - 2
-    while k >= 0:
-        pieces, k = _advance(y, 1 / unit, price, edges, k, pieces, following, _TURN)
-        yield None
-    yield _trace(edges, following)
+@loop
+def _take_turn(
+    values: Array, lengths: Array, roots: Array, units: Array, edges: Array, counts: Array,
+    following: Array, b: int, k: int, pieces: Array, turn: int,
+) -> tuple[int, int, Array]:  # fmt: skip
+    """Go on from edge k of series b. A finished series' first `counts` edges are its ends."""
+    while b < len(lengths) and turn > 0:
+        y, own, price = values[b, : lengths[b]], edges[b], max((roots[b] / units[b]) ** 2, 1e-300)
+        if k < 0:
+            counts[b] = _possible_edges(y, roots[b], own)
+            k, pieces = counts[b] - 2, np.zeros((1, _FIELDS))
+            pieces[0, _HIGH], pieces[0, _END] = np.inf, k + 1
+        pieces, k, turn = _advance(y, 1 / units[b], price, own, k, pieces, following, turn)
+        if k < 0:
+            counts[b], b = _trace(own, counts[b] - 1, following), b + 1
+    return b, k, pieces
 
 
 @loop
@@ -112,13 +128,14 @@ def _advance(
     old: Array,
     following: Array,
     turn: int,
-) -> tuple[Array, int]:
-    """Find the best end for the starts from edge k down, for one turn."""
-    size, work = len(old), 0
+) -> tuple[Array, int, int]:
+    """Find the best end for the starts from edge k down, while the turn lasts."""
+    size = len(old)
     room = 4 * size + 256
     pieces = np.empty((2, room, _FIELDS))
-    pieces[k & 1, :size] = old
-    while k >= 0 and work < turn and 2 * size < room:
+    for p, field in np.ndindex(size, _FIELDS):
+        pieces[k & 1, p, field] = old[p, field]
+    while k >= 0 and turn > 0 and 2 * size < room:
         here, there, start, m = k & 1, 1 - (k & 1), edges[k], edges[k + 1] - edges[k]
         total = squares = 0.0
         for i in range(start + 1, start + m):
@@ -147,10 +164,10 @@ def _advance(
                     pieces, there, kept, right, pieces[here, p, _END], pieces[here, p, _COUNT],
                     pieces[here, p, _MEAN], pieces[here, p, _TOTAL],
                 ), right  # fmt: skip
-        work += size + m
+        turn -= size + m
         size, following[k] = _add(pieces, there, kept, np.inf, k, 0.0, 0.0, limit), int(end)
         k -= 1
-    return pieces[k & 1, :size], k
+    return pieces[k & 1, :size], k, turn
 
 
 @helper
@@ -164,9 +181,9 @@ def _add(
 
 
 @loop
-def _trace(edges: Array, following: Array) -> Array:
+def _trace(edges: Array, last: int, following: Array) -> int:
     count = k = 0
-    while k < len(edges) - 1:
+    while k < last:
         k = following[k]
         edges[count], count = edges[k], count + 1
-    return edges[:count].copy()
+    return count

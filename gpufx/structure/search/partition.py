@@ -104,8 +104,8 @@ def _stream_bands(
     backend: Backend, batch: Batch, model: Model, horizon: Horizon | None
 ) -> Iterator[Any]:
     """From the last starts to the first: a band, or with a fixed sequence a list by shape."""
-    _, channels, n = batch.samples.values.shape
-    size = model.band_starts(backend, n, channels)
+    count, channels, n = batch.samples.values.shape
+    size = model.chunk_starts(backend, count, channels, n)
     models = [model._replace(shapes=(s,)) for s in model.shapes] if model.sequence else [model]
 
     def bands(firsts: range) -> Any:
@@ -127,7 +127,7 @@ def _stream_bands(
             del result
             continue
         rows = max(horizon.longest(result.start).values()) if horizon else n - result.start
-        size = model.band_starts(backend, max(rows, len(result)), channels)
+        size = model.chunk_starts(backend, count, channels, max(rows, len(result)))
         for some in list(pieces(len(result), size))[::-1]:
             yield bands(result[some])
 
