@@ -153,6 +153,36 @@ def for_chunks(
     deque(parts, maxlen=0)
 
 
+def for_tiles(
+    backend: Backend,
+    function: Callable[..., None],
+    tiles: Sequence[tuple[slice, ...]],
+    *,
+    size: int = 1,
+    label: str | None = None,
+) -> None:
+    """Call ``function(*tile)`` like `for_chunks`. A thread takes `size` of the `tiles` at a time."""
+
+    def work(some: range) -> None:
+        for index in some:
+            _in_halves_if_need_be(function, *tiles[index])
+
+    for_chunks(backend, work, range(len(tiles)), size=size, label=label)
+
+
+def _in_halves_if_need_be(function: Callable[..., None], *tile: slice) -> None:
+    """Other programs share a device, so the memory limit alone cannot make a tile fit."""
+    try:
+        return function(*tile)
+    except MemoryError:
+        if all(side.stop - side.start == 1 for side in tile):
+            raise
+    longer = max(tile, key=lambda side: side.stop - side.start)
+    middle = (longer.start + longer.stop) // 2
+    for half in slice(longer.start, middle), slice(middle, longer.stop):
+        _in_halves_if_need_be(function, *(half if side is longer else side for side in tile))
+
+
 def pieces(count: int, size: int) -> Iterator[slice]:
     """Slices for a loop inside a chunk. It ends early when the call has been interrupted."""
     for start in range(0, count, size):

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufx.backend import Backend
-from gpufx.backend.limits import chunk_size
-from gpufx.backend.scheduler import map_chunks
+from gpufx.backend.scheduler import pieces
 from gpufx.inputs.arrays import Array
 
 _WIDTH = 1.5  # of a kernel, in mean squared distances; wider is closer to a linear model
@@ -32,20 +31,20 @@ def _spans(borders: tuple[int, ...]) -> list[slice]:
     return [slice(*pair) for pair in pairwise((0, *borders))]
 
 
+def expert_groups(backend: Backend, experts: int, landmarks: int) -> list[slice]:
+    """Experts that are worked on together: threads take one each, and a device all at once."""
+    alone = backend.threaded and landmarks >= _THREADED_ROWS
+    return list(pieces(experts, 1 if alone else experts))
+
+
 def kernels_among(
-    backend: Backend, table: Array, factors: Array, borders: tuple[int, ...]
+    backend: Backend, table: Array, factors: Array, borders: tuple[int, ...], experts: slice
 ) -> Kernels:
-    """Among the rows of `table` (M, F), times each row of `factors` (K, F)."""
+    """Of some `experts`, among the rows of `table` (M, F) times each row of `factors` (K, F)."""
     xp, count = backend.xp, table.shape[0]
-
-    def gram(_: Backend, expert: range) -> Array:
-        own = _spans(borders)[expert.start]
-        points = table[:, own] * factors[:, None, own]
-        return backend.matmul(points, points.mT)
-
-    experts, threads = [range(len(borders))], count >= _THREADED_ROWS
-    grams = map_chunks(backend, gram, experts, size=1, local=True, threads=threads)
-    logs = xp.astype(xp.stack([block for _, block in grams], axis=1), xp.float64)
+    points = (table[:, own] * factors[:, None, own] for own in _spans(borders)[experts])
+    grams = [backend.matmul(own, own.mT) for own in points]
+    logs = xp.astype(xp.stack(grams, axis=1), xp.float64)
     halves = xp.reshape(logs, (*logs.shape[:2], 1, -1))[..., :: count + 1] / 2
     logs -= halves
     logs -= halves.mT  # minus half the squared distance
@@ -65,7 +64,7 @@ def solve(
     systems[..., :: count + 1] += penalties[:, None] / (weights[:, None, None, :] + _LEFT_OUT)
     systems = xp.reshape(systems, (-1, count, count))
     right = xp.broadcast_to(targets, (systems.shape[0], *targets.shape))
-    return xp.reshape(_solve_all(backend, systems, right), (*shape, *targets.shape))
+    return xp.reshape(backend.solve(systems, right), (*shape, *targets.shape))
 
 
 def solve_for_all(
@@ -82,15 +81,8 @@ def solve_for_all(
     # Landmarks that are nearly alike would leave them singular.
     systems[..., :: count + 1] *= 1 + 1e-9
     right = xp.repeat(products, penalties.shape[0], axis=0)
-    duals = _solve_all(backend, xp.reshape(systems, (-1, count, count)), right)
+    duals = backend.solve(xp.reshape(systems, (-1, count, count)), right)
     return xp.reshape(duals, (experts, -1, *products.shape[1:]))
-
-
-def _solve_all(backend: Backend, systems: Array, right: Array) -> Array:
-    batch, count, _ = systems.shape
-    size = chunk_size(backend, batch, 16 * count**2, count**3)
-    parts = map_chunks(backend, type(backend).solve, [systems, right], size=size, local=True)
-    return backend.xp.concat([part for _, part in parts])
 
 
 def landmarks_of(

@@ -20,6 +20,10 @@ class Sample(NamedTuple):
     reserve: np.ndarray  # cases that are held out, and are no landmarks
     represents: np.ndarray  # for each of those, how many of its stratum it stands for
 
+    def weights_in_fits(self, weights: np.ndarray) -> np.ndarray:
+        """(folds + 1, landmarks): in each fold's fit, and in the final one."""
+        return np.vstack([weights * ~self.folds, weights])
+
 
 def draw(strata: np.ndarray, most: int, rng: np.random.RandomState) -> Sample:
     """For at `most` so many landmarks."""

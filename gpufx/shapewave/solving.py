@@ -1,6 +1,8 @@
 """The ridge's duals, and its scores for cases that were held out of it."""
 
 import math
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from gpufx._config import config_context
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size, memory_limit
-from gpufx.backend.scheduler import map_chunks, thread_count
+from gpufx.backend.scheduler import for_tiles, pieces, thread_count
 from gpufx.inputs.arrays import Array, to_host
 from gpufx.inputs.collection import Collection
 from gpufx.shapewave import ridge
@@ -26,39 +28,62 @@ class Lesson(NamedTuple):
 
 class Solution(NamedTuple):
     duals: np.ndarray  # (E, P, landmarks, T)
+    widths: np.ndarray  # (E, 1, 1) of the kernels
     held: np.ndarray  # (H,) cases
     scores: np.ndarray  # (E, P, H, T)
     weights: np.ndarray  # (H,), by which they stand for all
 
 
+class _Reserve(NamedTuple):
+    kernels: Array  # (E, H, landmarks)
+    root: Array  # (H, 1) of the weights
+    targets: Array  # (H, T), times that
+
+
 def with_folds(
-    backend: Backend, kernels: Array, lesson: Lesson, sample: Sample, table: Array, factors: Array,
+    backend: Backend, lesson: Lesson, sample: Sample, table: Array, factors: Array,
     borders: tuple[int, ...],
 ) -> Solution:  # fmt: skip
-    """Where all cases are landmarks. `factors` (folds, F) are each fold's on the `table`."""
+    """Where all cases are landmarks. `factors` (folds + 1, F) are each fold's, then the final."""
     (count, width), weights = table.shape, lesson.weights[sample.landmarks]
-    given = tuple(map(backend.asarray, (lesson.penalties, lesson.targets[sample.landmarks])))
-    duals = ridge.solve(backend, kernels, backend.asarray(weights[None]), *given)
-
-    rows = [factors, backend.asarray(weights * ~sample.folds)]
-    item_bytes = 4 * width * count + 128 * len(lesson.penalties) * count**2
-    size = chunk_size(backend, len(sample.folds), item_bytes, (count + 50) * count * width)
-    parts = map_chunks(backend, _scores, rows, table, borders, *given, size=size, local=True)
-    fold, case = np.nonzero(sample.folds)
-    scores = np.concatenate([to_host(part) for _, part in parts])[fold, :, :, case]
-    return Solution(
-        to_host(duals)[0], sample.landmarks[case], np.moveaxis(scores, 0, 2), weights[case]
+    penalties, targets, subsets = map(
+        backend.asarray,
+        (lesson.penalties, lesson.targets[sample.landmarks], sample.weights_in_fits(weights)),
     )
+    fits, experts = subsets.shape[0], len(borders)
+    duals, scores = np.empty((2, fits, experts, len(lesson.penalties), *targets.shape))
+    widths = np.empty((fits, experts, 1, 1))
+
+    def fit(some: slice, group: slice) -> None:
+        kernels = ridge.kernels_among(backend, table, factors[some, :], borders, group)
+        solved = ridge.solve(backend, kernels.values, subsets[some, :], penalties, targets)
+        scores[some, group] = to_host(backend.matmul(kernels.values[:, :, None, ...], solved))
+        duals[some, group], widths[some, group] = to_host(solved), to_host(kernels.widths)
+
+    item_bytes = 4 * width * count + 128 * len(lesson.penalties) * count**2
+    size = chunk_size(backend, fits, item_bytes, (count + 50) * count * width)
+    groups = ridge.expert_groups(backend, experts, count)
+    for_tiles(backend, fit, [(some, group) for group in groups for some in pieces(fits, size)])
+    fold, case = np.nonzero(sample.folds)
+    held = np.moveaxis(scores[fold, :, :, case], 0, 2)
+    return Solution(duals[-1], widths[-1], sample.landmarks[case], held, weights[case])
 
 
-def _scores(
-    backend: Backend, factors: Array, weights: Array, table: Array, borders: tuple[int, ...],
-    penalties: Array, targets: Array,
-) -> Array:  # fmt: skip
-    """(K, E, P, M, T)."""
-    kernels = ridge.kernels_among(backend, table, factors, borders).values
-    duals = ridge.solve(backend, kernels, weights, penalties, targets)
-    return backend.matmul(kernels[:, :, None, ...], duals)
+def final_kernels(
+    backend: Backend, table: Array, factors: Array, borders: tuple[int, ...]
+) -> ridge.Kernels:
+    """Of all experts, for one row of `factors`, and without that axis."""
+    count, experts = table.shape[0], len(borders)
+    blank = partial(backend.xp.empty, dtype=backend.xp.float64, device=backend.device)
+    kernels = ridge.Kernels(blank((experts, count, count)), blank((experts, 1, 1)))
+
+    def fill(group: slice) -> None:
+        found = ridge.kernels_among(backend, table, factors, borders, group)
+        for whole, part in zip(kernels, found, strict=True):
+            whole[group, ...] = part[0, ...]
+
+    for_tiles(backend, fill, [(group,) for group in ridge.expert_groups(backend, experts, count)])
+    return kernels
 
 
 def with_reserve(
@@ -66,7 +91,7 @@ def with_reserve(
     rows: np.ndarray, comparer: Comparer,
 ) -> Solution:  # fmt: skip
     """For more cases than landmarks, which are `rows` of `series`. The reserve joins in last."""
-    xp, held, penalties = backend.xp, sample.reserve, backend.asarray(lesson.penalties)
+    held = sample.reserve
     others, root = np.setdiff1d(np.arange(len(rows)), held), np.sqrt(lesson.weights)[:, None]
 
     def inputs(cases: np.ndarray) -> list[Array]:
@@ -82,21 +107,40 @@ def with_reserve(
         for part in parts:
             for total, more in zip(sums, part, strict=True):
                 total += backend.asarray(more)
-    duals = ridge.solve_for_all(backend, kernels[0, ...], sums[0], sums[1], penalties)
-    if not len(held):
-        return Solution(to_host(duals), held, to_host(duals)[:, :, :0], np.ones(0))
+        reserve, weights = None, lesson.weights[held] * sample.represents
+        if len(held):
+            given, weights = inputs(held), weights / weights.mean()
+            parts = map_kernels(backend, given[:2], comparer, _same)
+            own = backend.xp.concat(list(map(backend.asarray, parts)), axis=1)
+            reserve = _Reserve(own, *map(backend.asarray, given[2:]))
+        duals, scores = _solve_sums(backend, kernels, sums, reserve, lesson.penalties)
+    return Solution(duals, to_host(comparer.landmarks.widths), held, scores, weights)
 
-    reserve = inputs(held)
-    own = xp.concat(
-        list(map(backend.asarray, map_kernels(backend, reserve[:2], comparer, _same))), axis=1
-    )
-    scores = to_host(backend.matmul(own[:, None, ...], duals))
-    moments, products = _products(backend, own, *map(backend.asarray, reserve[2:]))
-    duals = ridge.solve_for_all(
-        backend, kernels[0, ...], sums[0] + moments, sums[1] + products, penalties
-    )
-    weights = lesson.weights[held] * sample.represents
-    return Solution(to_host(duals), held, scores, weights / weights.mean())
+
+def _solve_sums(
+    backend: Backend, kernels: Array, sums: list[Array], reserve: _Reserve | None,
+    penalties: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The duals with the `reserve`, and its scores without it."""
+    (experts, count, targets), amounts = sums[1].shape, backend.asarray(penalties)
+    duals = np.empty((experts, len(penalties), count, targets))
+    scores = np.empty((*duals.shape[:2], reserve.root.shape[0] if reserve else 0, targets))
+
+    def solve(stage: slice, group: slice) -> None:
+        moments, products = (total[group, ...] for total in sums)
+        if reserve and not stage.start:
+            own = backend.xp.asarray(reserve.kernels[group, ...], copy=True)
+            more = _products(backend, own, reserve.root, reserve.targets)
+            moments, products = moments + more[0], products + more[1]
+        solved = ridge.solve_for_all(backend, kernels[group, ...], moments, products, amounts)
+        if reserve and stage.start:
+            scores[group] = to_host(backend.matmul(reserve.kernels[group, None, ...], solved))
+        else:
+            duals[group] = to_host(solved)
+
+    stages = pieces(2 if reserve else 1, 1)
+    for_tiles(backend, solve, list(product(stages, ridge.expert_groups(backend, experts, count))))
+    return duals, scores
 
 
 def _same(backend: Backend, kernels: Array) -> Array:

@@ -54,24 +54,20 @@ def train(
         )
         mean, spread, shift = backend.xp.unstack(squash_in_place(backend, table))
         # Each fold weighs the features anew, without the cases that it holds out.
-        subsets = np.vstack([weights[chosen] * ~sample.folds, weights[chosen]])
-        design = design_of(task.targets[chosen], subsets, task.floor)
+        design = design_of(task.targets[chosen], sample.weights_in_fits(weights[chosen]), task.floor)
         factors = feature_factors(backend, table, moved(backend.asarray, design), emphasis)
-        folds, final = factors[: len(sample.folds), :], factors[len(sample.folds) :, :]
+        final = factors[len(sample.folds) :, :]
 
-        kernels = ridge.kernels_among(backend, table, final, borders)
         scaling = Scaling(columns, mean, spread, shift, final[0, :])
-        landmarks = ridge.landmarks_of(backend, table, borders, kernels.widths[0, ...], final)
         lesson = solving.Lesson(weights, task.targets, task.penalties)
         if len(chosen) == len(rows):
-            found = solving.with_folds(
-                backend, kernels.values, lesson, sample, table, folds, borders
-            )
+            found = solving.with_folds(backend, lesson, sample, table, factors, borders)
+            landmarks = ridge.landmarks_of(backend, table, borders, found.widths, final)
         else:
+            kernels, widths = solving.final_kernels(backend, table, final, borders)
+            landmarks = ridge.landmarks_of(backend, table, borders, widths, final)
             comparer = Comparer(moved(backend.asarray, standard), plan, scaling, landmarks)
-            found = solving.with_reserve(
-                backend, kernels.values, lesson, sample, series, rows, comparer
-            )
+            found = solving.with_reserve(backend, kernels, lesson, sample, series, rows, comparer)
         scaling, landmarks = moved(to_host, (scaling, landmarks))
     joining, bias = task.join(found.scores, found.held, found.weights, chosen)
     duals, say = task.in_units(np.einsum("ep,epmt->emt", joining, found.duals)), joining.sum(1)

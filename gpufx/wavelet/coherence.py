@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from gpufx._parameters import check_integer, check_number
-from gpufx.backend import Work, place
-from gpufx.backend.limits import require_memory
-from gpufx.backend.scheduler import map_rows
+from gpufx.backend import Backend, Work, place
+from gpufx.backend.limits import chunk_size, require_memory
+from gpufx.backend.scheduler import map_chunks, map_rows
 from gpufx.inputs.arrays import Array, as_backend_array, one_series, to_host
 from gpufx.wavelet import red_noise, smoothing
 from gpufx.wavelet.cross import time_lag
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SAMPLED_TIMES = 128  # of each surrogate and scale; neighbours add little, as they are smoothed
+_SORT_OPERATIONS = 100  # for one value
 
 
 def coherence(
@@ -128,6 +129,16 @@ def _coherence(original: Any, request: Request, octaves: float | None) -> "Coher
         return Coherence(bank, scales, periods, coi, squared, lags, cross, boxcar, _labels=labels)
 
 
+def _quantiles(backend: Backend, rows: Array, level: float) -> np.ndarray:
+    def of(_: Backend, some: Array) -> Array:
+        return backend.xp.sort(some, axis=1, stable=False)[:, int(level * n)]
+
+    count, n = rows.shape
+    size = chunk_size(backend, count, 16 * n, _SORT_OPERATIONS * n)
+    parts = map_chunks(backend, of, [rows], size=size, local=True)
+    return np.concatenate([to_host(part) for _, part in parts])
+
+
 @dataclass(frozen=True, eq=False)
 class Coherence(WaveletResult):
     """Coherence with the axes of a `WaveletTransform`.
@@ -185,8 +196,7 @@ class Coherence(WaveletResult):
                     backend, smoothing.surrogate_values, [range(count)], seed, pair, *shared, **how
                 )
                 pooled = xp.reshape(xp.permute_dims(values, (1, 0, 2)), (scales, -1))
-                rank = int(level * pooled.shape[1])
-                levels.append(to_host(xp.sort(pooled, axis=1, stable=False)[:, rank]))
+                levels.append(_quantiles(backend, pooled, level))
             return placement.export(
                 np.stack(levels)[owner.ravel()].reshape(*lags.shape[:-1], scales)
             )

@@ -17,7 +17,7 @@ import numpy as np
 from gpufx._parameters import check_choice
 from gpufx.backend import Backend
 from gpufx.backend.limits import chunk_size
-from gpufx.backend.scheduler import for_chunks
+from gpufx.backend.scheduler import for_tiles
 from gpufx.inputs.arrays import Array
 from gpufx.wavelet import narrow_band
 from gpufx.wavelet.mothers import Wavelet
@@ -28,6 +28,7 @@ _FFT_LANES = 4  # SciPy transforms this many rows at once
 _KEPT_FILTERS = 2**17  # values; for so few, making them is much of a call
 _LEAST_GROUP = 1 / 300  # of a chunk; less work does not repay the calls that a group costs
 _FFT_FACTOR = 16  # sizes rich in twos transform fastest
+_LEAST_TILE = 2**16  # points; on fewer, threads mostly wait for the GIL
 _TILE_OVERHEAD = 20  # overstates a tile's work, so that threads get short runs and finish together
 
 
@@ -129,7 +130,8 @@ class FilterBank(NamedTuple):
         """
         scales = len(self.scales)
         sizes = point_bytes * self.size, FFT_OPERATIONS * self.size
-        rows = chunk_size(backend, count * scales, *sizes, multiple=_FFT_LANES)
+        least = _FFT_LANES * math.ceil(_LEAST_TILE / (_FFT_LANES * self.size))
+        rows = chunk_size(backend, count * scales, *sizes, multiple=least)
         height = min(count, rows)
         width = min(max(rows // height, 1), scales)
         tiles = [
@@ -138,26 +140,8 @@ class FilterBank(NamedTuple):
             for run in runs or [slice(0, scales)]
             for s in range(run.start, run.stop, width)
         ]
-
-        def work(some: range) -> None:
-            for index in some:
-                _in_halves_if_need_be(function, *tiles[index])
-
         size = chunk_size(backend, len(tiles), 1, rows * sizes[1] * _TILE_OVERHEAD)
-        for_chunks(backend, work, range(len(tiles)), size=size, label="transforming")
-
-
-def _in_halves_if_need_be(function: Callable[[slice, slice], None], *tile: slice) -> None:
-    """Other programs share a device, so the memory limit alone cannot make a tile fit."""
-    try:
-        return function(*tile)
-    except MemoryError:
-        if all(side.stop - side.start == 1 for side in tile):
-            raise
-    longer = max(tile, key=lambda side: side.stop - side.start)
-    middle = (longer.start + longer.stop) // 2
-    for half in slice(longer.start, middle), slice(middle, longer.stop):
-        _in_halves_if_need_be(function, *(half if side is longer else side for side in tile))
+        for_tiles(backend, function, tiles, size=size, label="transforming")
 
 
 def _filters(backend: Backend, wavelet: Wavelet, scales: bytes, size: int, real: Any) -> Array:

@@ -61,11 +61,13 @@ def _smoothed_in_time(backend: Backend, rows: Array, bank: FilterBank) -> Array:
     fields = xp.empty((count, members**2, len(scales), n), dtype=xp.float64, device=backend.device)
 
     def fill(pairs: slice, some: slice) -> None:
-        each = (bank.coefficients(backend, spectra[pairs, k, :], some) for k in range(members))
-        parts = [(xp.real(w), xp.imag(w)) for w in each]
-        raw = [a * a + b * b for a, b in parts]
-        for (a, b), (c, d) in combinations(parts, 2):
-            raw += [a * c + b * d, b * c - a * d]
+        flat = xp.reshape(spectra[pairs, ...], (-1, spectra.shape[2]))
+        w = xp.reshape(bank.coefficients(backend, flat, some), (-1, members, len(scales[some]), n))
+        conjugates = xp.conj(w)
+        raw = list(xp.unstack(xp.real(w * conjugates), axis=1))
+        for first, second in combinations(range(members), 2):
+            term = w[:, first, ...] * conjugates[:, second, ...]
+            raw += [xp.real(term), xp.imag(term)]
         s = backend.asarray(scales[some])[:, None]
         spectrum = bank.spectrum(backend, xp.stack(raw, axis=1))
         spectrum *= xp.exp(xp.maximum(-0.5 * (s * omega) ** 2, -80.0)) / s
