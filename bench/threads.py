@@ -1,5 +1,6 @@
 """Each computation on a large batch, on one, two and 16 threads: python -m bench.threads [WORD]."""
 
+import multiprocessing
 import sys
 import time
 from functools import partial
@@ -24,6 +25,8 @@ def jobs():
     yield "`segment`, with gaps", partial(gpufx.segment, n_segments=6), gappy(walks(200, 150))
     constant = partial(gpufx.segment, n_segments=8, shape="constant")
     yield "`segment`, constant", constant, walks(1000, 512)
+    levels = partial(gpufx.segment, shape="constant", noise=1)
+    yield "`segment`, levels under known noise", levels, walks(10_000, 500)
     yield "`segment_costs`", gpufx.segment_costs, walks(1000, 128)
     yield "`cwt`", gpufx.cwt, walks(64, 4096)
     yield "`icwt` of `cwt`", lambda X: gpufx.icwt(gpufx.cwt(X)), walks(64, 4096)
@@ -33,6 +36,8 @@ def jobs():
     yield "`phase_variance`", partial(gpufx.phase_variance, voices=4), walks(1500, 256)
     yield "`scale_search`", search, walks(150, 256)
     yield "DTW", partial(gpufx.pairwise_distances, metric="dtw"), walks(400, 256)
+    yield "Euclidean", partial(gpufx.pairwise_distances, metric="euclidean"), walks(5000, 256)
+    yield "`WaveletFeatures`", gpufx.WaveletFeatures().fit_transform, walks(50_000, 256)
     yield "`StructureFeatures`", gpufx.StructureFeatures().fit_transform, walks(1000, 128)
     yield "`ShapeProfile`", gpufx.ShapeProfile().fit_transform, walks(4000, 256)
     yield "`WaveletProfile`", gpufx.WaveletProfile().fit_transform, walks(4000, 256)
@@ -47,16 +52,35 @@ def timed(call, X, n_jobs):
         return time.perf_counter() - began
 
 
+def side_by_side(call, X):
+    """One thread's time while another process does the same job: what the machine allows."""
+    fork = multiprocessing.get_context("fork")
+    stop = fork.Event()
+
+    def repeat():
+        while not stop.is_set():
+            timed(call, X, 1)
+
+    other = fork.Process(target=repeat)
+    other.start()
+    least = min(timed(call, X, 1) for _ in range(_ROUNDS))
+    stop.set()
+    other.join()
+    return least
+
+
 def main(words):
     print(machine())
-    print_row(["Job", "Series", "One thread", "Two are faster by", "16 take, of two's time"], True)
+    header = ["Job", "Series", "One thread", "Gain of two", "Of two processes", "16 over two"]
+    print_row(header, True)
     for name, call, X in jobs():
         if not words or any(word in name for word in words):
             # Taking turns gives each count the same share of a shared machine's slow spells.
             rounds = [[timed(call, X, count) for count in _COUNTS] for _ in range(_ROUNDS)]
             one, two, many = np.min(rounds, axis=0)
+            ratios = one / two, 2 * one / side_by_side(call, X), many / two
             size = " x ".join(f"{n:,}" for n in X.shape)
-            print_row([name, size, seconds(one), f"{one / two:.2f}x", f"{many / two:.2f}x"])
+            print_row([name, size, seconds(one), *(f"{ratio:.2f}x" for ratio in ratios)])
 
 
 if __name__ == "__main__":

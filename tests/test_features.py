@@ -180,3 +180,16 @@ def test_profiles_name_every_feature_and_keep_the_length(backend, ragged, kind):
     table = kind().set_output(transform="pandas").fit_transform(ragged)
     assert table.columns.is_unique and table["length"].tolist() == [40, 9, 33, 70, 17]
     assert table.columns[-2].startswith("channel 1, ") and np.isfinite(table.to_numpy()).all()
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_host_work_in_parts_equals_that_on_the_whole(monkeypatch, ragged):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 2, 40)).cumsum(axis=2) * 10.0 ** rng.integers(-2, 2, (30, 1, 1))
+    X = [case[:, : rng.integers(20, 40)] for case in X] if ragged else X
+    calls = gpufx.FourierFeatures().fit_transform, gpufx.WaveletFeatures().fit_transform
+    calls += (gpufx.chain_code_profile,)
+    expected = [call(X) for call in calls]
+    monkeypatch.setattr("gpufx.backend.host._PART_SAMPLES", 500)
+    for call, whole in zip(calls, expected, strict=True):
+        np.testing.assert_allclose(call(X), whole, atol=1e-9)

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 import gpufx
+from gpufx.inputs import arrays
 
 LABELS = np.array([0, 1, 0, 1])
 
@@ -223,3 +224,38 @@ def test_too_large_a_job_is_refused_before_it_starts(backend, monkeypatch, call,
         pytest.raises(ValueError, match=f"needs .* limit of .*{way_out}"),
     ):
         call()
+
+
+@pytest.mark.parametrize("name", [n for n in CALLS if n.islower() and "chain" not in n])
+@pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+def test_large_inputs_are_scanned_on_the_device(backend, monkeypatch, name, X):
+    expected, plain, on_host = CALLS[name](X), arrays._is_finite, []
+
+    def scan(array):
+        on_host.append(isinstance(array, np.ndarray))
+        return plain(array)
+
+    monkeypatch.setattr(arrays, "_LATE_BYTES", 0)
+    monkeypatch.setattr(arrays, "_is_finite", scan)
+    call = gpufx.segment if name == "segment" else CALLS[name]
+    result = call(X)
+    assert on_host and not any(on_host)
+    np.testing.assert_array_equal(result.reconstruct() if name == "segment" else result, expected)
+    X[2, 5] = -np.inf
+    with pytest.raises(ValueError, match="inf in series 2 at position 5"):
+        call(X)
+
+
+def test_a_late_scan_refuses_what_an_early_one_does(backend, monkeypatch, X):
+    holed = np.where(np.arange(13) == 12, np.nan, X)
+    expected = gpufx.segment(holed, 2).ends
+    monkeypatch.setattr(arrays, "_LATE_BYTES", 0)
+    assert np.array_equal(gpufx.segment(holed, 2).ends, expected)
+    for call in gpufx.phase_variance, gpufx.pairwise_distances, gpufx.coherence:
+        with pytest.raises(ValueError, match=r"[yY] has NaN in series 0 at position 12"):
+            call(X, holed)
+    with pytest.raises(ValueError, match="y has NaN at position 12"):  # past the common times
+        gpufx.cross_wavelet(pd.Series(X[0, :9], range(1, 10)), pd.Series(holed[0]))
+    holed[1] = np.nan
+    with pytest.raises(ValueError, match="all values are missing in series 1"):
+        gpufx.segment(holed)

@@ -95,7 +95,8 @@ def map_rows(
         for whole, part in zip(joined, parts, strict=True):
             whole[chunk, ...] = part
 
-    deque(map_chunks(backend, function, rows, *shared, size=size, label=label, store=store), 0)
+    done = map_chunks(backend, function, rows, *shared, size=size, label=label, store=store)
+    deque(done, maxlen=0)
     return tuple(joined)
 
 
@@ -129,8 +130,9 @@ def map_symmetric(
         result[: rows.start, rows, ...] = backend.xp.moveaxis(block[:, : rows.start, ...], 0, 1)
 
     # Longest rows first, so that no thread is left alone with a large block at the end.
-    arguments = _forwards, [range(count)[::-1]], function, *shared
-    deque(map_chunks(backend, *arguments, size=size, label=label, store=store), 0)
+    last_first = [range(count)[::-1]]
+    how: dict[str, Any] = {"size": size, "label": label, "store": store}
+    deque(map_chunks(backend, _forwards, last_first, function, *shared, **how), maxlen=0)
     return result
 
 
@@ -161,7 +163,7 @@ def for_tiles(
     size: int = 1,
     label: str | None = None,
 ) -> None:
-    """Call ``function(*tile)`` like `for_chunks`. A thread takes `size` of the `tiles` at a time."""
+    """Call ``function(*tile)`` like `for_chunks`; a thread takes `size` tiles at a time."""
 
     def work(some: range) -> None:
         for index in some:
@@ -238,7 +240,8 @@ def _run_chunk(
 def _stored(results: Any, store: Callable[[slice, Any], None]) -> Any:
     with closing(results):
         for chunk, result in results:
-            yield chunk, store(chunk, result)
+            store(chunk, result)
+            yield chunk, None
 
 
 def stop_if_abandoned() -> None:

@@ -11,7 +11,7 @@ from gpufx.backend.limits import chunk_size, require_memory, require_operations
 from gpufx.backend.scheduler import map_rows, map_symmetric
 from gpufx.distances.metrics import Metric, Prepared, Warping, make_metric
 from gpufx.distances.warping import window_samples
-from gpufx.inputs.arrays import Array, check_same_shape, to_host
+from gpufx.inputs.arrays import Array, LateCheck, check_same_shape, to_host
 from gpufx.inputs.collection import Collection, as_collection
 
 
@@ -45,8 +45,9 @@ def pairwise_distances(
     array([[0., 3.],
            [3., 0.]])
     """
-    chosen, left = make_metric(metric, options), as_collection(X, axis=axis)
-    right = left if Y is None else as_collection(Y, "Y", axis)
+    chosen, late = make_metric(metric, options), LateCheck()
+    left = as_collection(X, "X", axis, late)
+    right = left if Y is None else as_collection(Y, "Y", axis, late)
     if not chosen.warps and (left.unequal or right.unequal):
         raise ValueError(f"metric {metric!r} needs one length, but the series have unequal lengths")
     shape = left.channels, (right if chosen.warps else left).source.shape[-1]
@@ -58,6 +59,8 @@ def pairwise_distances(
         backend = placement.backend
         what = f"the distances of {count:,} by {others:,} series"
         require_memory(backend, 8 * count * others, what, "pass fewer series at a time")
+        left = _loaded(backend, left, late)
+        right = left if Y is None else _loaded(backend, right, late)
         rows, columns = list(left.groups()), list(right.groups())
         if len(rows) == len(columns) == 1:
             if Y is None:
@@ -70,6 +73,10 @@ def pairwise_distances(
             block = np.ix_(np.arange(count)[some], np.arange(others)[other])
             result[block] = to_host(_map_queries(backend, _distances, chosen, queries, candidates))
         return placement.export(result)
+
+
+def _loaded(backend: Backend, series: Collection, late: LateCheck) -> Collection:
+    return series if series.unequal else Collection.of(late.load(backend, series.values))
 
 
 def on(backend: Backend, series: Collection) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """The thesis's statistical extractors. They are cheap, and run on the host."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpufx._parameters import check_choice, check_integer
 from gpufx.backend import export_like
+from gpufx.backend.host import map_parts
 from gpufx.features.base import SeriesTransformer, whole_or_unfitted
 from gpufx.inputs.arrays import Array, as_series, to_host
 from gpufx.inputs.collection import Collection
@@ -59,13 +60,10 @@ class IdentityFeatures(SeriesTransformer):
         return export_like(X, series[:, 0] if self.n_channels_ == 1 else series)
 
     def _transform(self, X: Any, series: Collection) -> Array:
-        return export_like(X, self._encode(series.padded(self.length_)))
+        return export_like(X, series.padded(self.length_).reshape(len(series.lengths), -1))
 
     def _learn(self, series: Collection, length: int) -> None:
         self.length_ = length
-
-    def _encode(self, values: np.ndarray) -> np.ndarray:
-        return values.reshape(len(values), -1)
 
     def _decode(self, features: np.ndarray) -> np.ndarray:
         return features.reshape(len(features), self.n_channels_, -1).copy()
@@ -91,7 +89,7 @@ class _RankedFeatures(IdentityFeatures):
         self.length_ = 1 << (
             (length - 1).bit_length() if self.length == "pad" else length.bit_length() - 1
         )
-        sizes, weights = np.abs(self._analyse(series.padded(self.length_))), self._energy_weights()
+        weights = self._energy_weights()
         if isinstance(self.n_components, str):
             check_choice("n_components", self.n_components, ("knee",))
         elif check_integer("n_components", self.n_components) > len(weights):
@@ -100,15 +98,31 @@ class _RankedFeatures(IdentityFeatures):
                 f"series brought to {self.length_} samples"
             )
         self.components_ = []
-        for size in sizes.swapaxes(0, 1):
+        for largest, sums, squares in np.stack(self._map(self._moments, series), axis=2):
             # Rounded, so that equal magnitudes keep their order at any scale of the data.
-            size = size / (size.max() or 1.0)
-            order = np.argsort(-size.sum(axis=0).round(12), kind="stable")
-            dropped = np.cumsum((weights * (size**2).sum(axis=0))[order][:0:-1])[::-1]
+            shares = largest / (largest.max() or 1.0)
+            order = np.argsort(-(sums * shares).sum(axis=0).round(12), kind="stable")
+            energies = weights * (squares * shares**2).sum(axis=0)
+            dropped = np.cumsum(energies[order][:0:-1])[::-1]
             count = (
                 knee(np.r_[dropped, 0]) + 1 if self.n_components == "knee" else self.n_components
             )
             self.components_.append(order[: int(count)])
+
+    def _transform(self, X: Any, series: Collection) -> Array:
+        return export_like(X, np.concatenate(self._map(self._encode, series)))
+
+    def _map(self, function: Callable[[np.ndarray], np.ndarray], series: Collection) -> list[Any]:
+        series.require_room(self.length_, "padded")
+        return map_parts(lambda part: function(part.padded(self.length_)), series, self.length_)
+
+    def _moments(self, values: np.ndarray) -> np.ndarray:
+        """(channels, 3, components): the largest magnitude; and in that unit, sums and squares."""
+        sizes = np.abs(self._analyse(values))
+        largest = sizes.max(axis=(0, 2))[:, None]
+        sizes /= np.where(largest > 0, largest, 1.0)
+        moments = largest, sizes.sum(axis=0), (sizes**2).sum(axis=0)
+        return np.stack(np.broadcast_arrays(*moments), axis=1)
 
     def _encode(self, values: np.ndarray) -> np.ndarray:
         components = self._analyse(values) * self._feature_factors()

@@ -12,6 +12,7 @@ from gpufx._parameters import check_axis, check_integer
 Array: TypeAlias = Any  # any array of the array API standard
 
 LARGEST_VALUE = 1e150  # sums of squares must stay finite
+_LATE_BYTES = 1 << 20  # the host scans less in the time that it would wait for a GPU
 _DLPACK_CUDA = (2, 13)  # device memory and managed memory
 
 
@@ -50,12 +51,44 @@ def is_on_gpu(array: Array) -> bool:
     return array.__dlpack_device__()[0] in _DLPACK_CUDA
 
 
+class LateCheck:
+    """Puts off the scan of large inputs' values until `load`, as a GPU does it far faster."""
+
+    def __init__(self) -> None:
+        self.waiting: list[tuple[Array, str, bool]] = []
+        self.found_gaps = False
+
+    def add(self, array: Array, name: str, gaps: bool) -> None:
+        if isinstance(array, np.ndarray) and array.nbytes >= _LATE_BYTES:
+            self.waiting.append((array, name, gaps))
+        else:
+            self.found_gaps |= _check_values(array, name, gaps)
+
+    def load(self, backend: Any, array: Array) -> Array:
+        """All of one input, in any shape, moved to the backend and checked there."""
+        loaded = backend.asarray(array)
+        if self.waiting and not _is_finite(loaded):
+            self.check_now()  # the inputs as they came, to name the place
+        return loaded
+
+    def check_now(self) -> None:
+        while self.waiting:
+            self.found_gaps |= _check_values(*self.waiting.pop(0))
+
+
 def as_series(
-    X: Any, name: str = "X", *, keep_float32: bool = False, gaps: bool = False, axis: Any = -1
+    X: Any,
+    name: str = "X",
+    *,
+    keep_float32: bool = False,
+    gaps: bool = False,
+    axis: Any = -1,
+    late: LateCheck | None = None,
 ) -> Array:
     """Return `X` as a finite, real, non-empty float64 array (..., n), with `axis` moved last.
 
-    With `gaps`, NaN passes and masked values become NaN.
+    With `gaps`, NaN passes and masked values become NaN. With `late`, the values are unchecked
+    until that has loaded them.
     """
     array = as_real_array(_unmasked(X) if gaps else X, name)
     xp = namespace(array)
@@ -71,9 +104,24 @@ def as_series(
         array = xp.astype(array, xp.float32 if single else xp.float64, copy=False)
         if (axis := check_axis(axis, array.ndim)) != -1:
             array = xp.moveaxis(array, axis, -1)
-        holed = gaps and has_gaps(array)
-        check_finite(xp.where(xp.isnan(array), 0.0, array) if holed else array, name)
+    (late.add if late else _check_values)(array, name, gaps)
     return array
+
+
+def _check_values(array: Array, name: str, gaps: bool) -> bool:
+    """Whether there are gaps."""
+    if _is_finite(array):
+        return False
+    xp = namespace(array)
+    with _device_of(array):
+        check_finite(xp.where(xp.isnan(array), 0.0, array) if gaps else array, name)
+    return True
+
+
+def _is_finite(array: Array) -> bool:
+    xp = namespace(array)
+    with _device_of(array):
+        return float(xp.maximum(xp.max(array), -xp.min(array))) <= LARGEST_VALUE
 
 
 def has_gaps(array: Array) -> bool:
@@ -113,10 +161,8 @@ def as_real_array(X: Any, name: str) -> Array:
 
 def check_finite(array: Array, name: str, first: tuple[int, ...] = ()) -> None:
     """`first` is the place of the array in a larger one."""
-    xp = namespace(array)
-    with _device_of(array):
-        if float(xp.max(array)) <= LARGEST_VALUE and float(xp.min(array)) >= -LARGEST_VALUE:
-            return
+    if _is_finite(array):
+        return
     values = to_host(array).astype(np.float64)
     where = tuple(np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0])
     value, place = values[where], _describe(first + where)

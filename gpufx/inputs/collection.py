@@ -11,6 +11,7 @@ import numpy as np
 from gpufx._limits import require_host_memory
 from gpufx.inputs.arrays import (
     Array,
+    LateCheck,
     as_real_array,
     as_series,
     check_finite,
@@ -59,7 +60,7 @@ class Collection:
         """(cases, channels, n) on the host: every series cut to n samples, or filled with zeros."""
         values = self._blank(n, "padded")
         if not isinstance(self.cases, list):
-            values[..., : self.longest] = to_host(self.cases)[..., :n]
+            values[..., : self.cases.shape[2]] = to_host(self.cases)[..., :n]
             return values
         for row, case in zip(values, self.cases, strict=True):
             row[:, : case.shape[1]] = case[:, :n]
@@ -85,6 +86,11 @@ class Collection:
         chosen = xp.take(self.cases, xp.asarray(rows, device=self.cases.device), axis=0)
         return Collection(chosen[..., : int(lengths.max())], lengths)
 
+    def part(self, rows: range) -> "Collection":
+        """A run of the cases, which must be on the host."""
+        some = slice(rows.start, rows.stop)
+        return Collection(self.cases[some], self.lengths[some])
+
     def groups(self) -> Iterator[tuple[Any, "Collection"]]:
         """Rows, with their cases, whose padding takes no more room than their samples."""
         if len(self.lengths) * self.longest <= 2 * self.lengths.sum() + _PADDING:
@@ -95,21 +101,26 @@ class Collection:
             rows = np.flatnonzero(octaves == octave)
             yield rows, self.take(rows)
 
-    def _blank(self, n: int, how: str) -> np.ndarray:
+    def require_room(self, n: int, how: str) -> None:
         shape = len(self.lengths), self.channels, n
         what = f"a collection of {shape[0]:,} series {how} to {n:,} samples"
         require_host_memory(
             16 * math.prod(shape), what, "shorten the longest series, or pass fewer"
         )
-        return np.zeros(shape)
+
+    def _blank(self, n: int, how: str) -> np.ndarray:
+        self.require_room(n, how)
+        return np.zeros((len(self.lengths), self.channels, n))
 
 
-def as_collection(X: Any, name: str = "X", axis: int | str | None = None) -> Collection:
+def as_collection(
+    X: Any, name: str = "X", axis: int | str | None = None, late: LateCheck | None = None
+) -> Collection:
     """Check (cases, time), (cases, channels, time), or a list of cases of any lengths."""
     if _is_nested(X):
         X = [as_real_array(list(cells), f"{name}[{i}]") for i, cells in enumerate(X.to_numpy())]
     if not is_list_of_cases(X):
-        return Collection.of(_as_one_array(X, name, axis))
+        return Collection.of(_as_one_array(X, name, axis, late))
     cases = [_as_case(x, f"{name}[{i}]", axis) for i, x in enumerate(X)]
     if all(case.shape[1:] == (1,) for case in cases):  # (time, 1), as Keras lays a case out
         cases = [case.T for case in cases]
@@ -122,28 +133,30 @@ def as_collection(X: Any, name: str = "X", axis: int | str | None = None) -> Col
     if len({case.shape for case in cases}) == 1:
         stacked = np.stack(cases)
         return Collection.of(
-            _as_one_array(stacked[:, 0] if len(cases[0]) == 1 else stacked, name, -1)
+            _as_one_array(stacked[:, 0] if len(cases[0]) == 1 else stacked, name, -1, late)
         )
     for index, case in enumerate(cases):
         check_finite(case[0] if len(case) == 1 else case, name, first=(index,))
     return Collection(cases, np.array([case.shape[1] for case in cases], dtype=np.int64))
 
 
-def as_cases(X: Any, name: str = "X", axis: int | str | None = None) -> Array:
+def as_cases(
+    X: Any, name: str = "X", axis: int | str | None = None, late: LateCheck | None = None
+) -> Array:
     """A collection of one length as (cases, channels, n); a single series is one case."""
-    series = as_collection(X, name, axis)
+    series = as_collection(X, name, axis, late)
     if series.unequal:
         raise ValueError(f"{name} has rows of unequal length, but one length is needed")
     return series.values
 
 
-def _as_one_array(X: Any, name: str, axis: int | str | None) -> Array:
+def _as_one_array(X: Any, name: str, axis: int | str | None, late: LateCheck | None) -> Array:
     if axis is None and getattr(getattr(X, "columns", None), "name", None) == "series":
         raise ValueError(
             f"{name} has one series a column, but one case a row is needed; pass {name}.T"
         )
     X, layout, _ = unlabelled(X, axis, frame_axis=-1, name=name)
-    array = as_series(X, name, axis=layout.axis)
+    array = as_series(X, name, axis=layout.axis, late=late)
     if array.ndim > 3:
         raise ValueError(
             f"{name} must be (cases, time) or (cases, channels, time), got {tuple(array.shape)}"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpufx._parameters import check_axis
-from gpufx.inputs.arrays import Array, as_series, has_gaps, namespace, to_host
+from gpufx.inputs.arrays import Array, LateCheck, as_series, has_gaps, namespace, to_host
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +89,14 @@ def take_apart(
     joint: bool = False,
     gaps: bool = False,
     keep_float32: bool = False,
+    late: LateCheck | None = None,
 ) -> tuple[Array, Layout, Any]:
-    """The checked values (..., n) of an array function's input, its layout, and its index."""
+    """The checked values (..., n) of an array function's input, its layout, and its index.
+
+    With `gaps` and `late`, it is for the caller to `require_values`.
+    """
     X, layout, index = unlabelled(X, axis, name=name)
-    values = as_series(X, name, keep_float32=keep_float32, gaps=gaps, axis=layout.axis)
+    values = as_series(X, name, keep_float32=keep_float32, gaps=gaps, axis=layout.axis, late=late)
     if joint or layout.axis != -1:
         joint = joint and values.ndim > 1
         layout = replace(layout, axis=check_axis(layout.axis, values.ndim), joint=joint)
@@ -104,8 +108,8 @@ def take_apart(
             + (f"last axis; pass axis={other}" if layout.axis == -1 else "rows; pass axis=-1")
             + " if time runs along the other"
         )
-    if gaps and has_gaps(values):
-        _require_values(values, layout)
+    if gaps and not late and has_gaps(values):
+        require_values(values, layout)
     return values, layout, index
 
 
@@ -156,7 +160,7 @@ def as_channels(values: Array, layout: Layout) -> Array:
     return namespace(values).reshape(values, (math.prod(leading) // channels, channels, n))
 
 
-def _require_values(values: Array, layout: Layout) -> None:
+def require_values(values: Array, layout: Layout) -> None:
     empty = np.isnan(to_host(values)).all(axis=-1)
     if empty.any():
         place = tuple(map(int, np.argwhere(empty)[0])) if empty.ndim else ()

@@ -54,7 +54,9 @@ def train(
         )
         mean, spread, shift = backend.xp.unstack(squash_in_place(backend, table))
         # Each fold weighs the features anew, without the cases that it holds out.
-        design = design_of(task.targets[chosen], sample.weights_in_fits(weights[chosen]), task.floor)
+        design = design_of(
+            task.targets[chosen], sample.weights_in_fits(weights[chosen]), task.floor
+        )
         factors = feature_factors(backend, table, moved(backend.asarray, design), emphasis)
         final = factors[len(sample.folds) :, :]
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gpufx.backend import export_like
-from gpufx.inputs.arrays import Array, to_host
+from gpufx.backend.host import map_parts
+from gpufx.inputs.arrays import Array
 from gpufx.inputs.collection import Collection, as_collection
 
 UPPER_BOUNDS = (0.0001, 0.0005, 0.002, 0.0085, 0.034, 0.1365, 0.546)  # the last class ends at 1
@@ -34,14 +35,15 @@ def chain_code_profile(X: Any, *, axis: int | str | None = None) -> Array:
     series = as_collection(X, axis=axis)
     if series.lengths.min() < 2:
         raise ValueError(f"series {series.lengths.argmin()} has one sample, and so no differences")
-    counts = sum(_class_counts(group) for _, group in series.groups())
+    groups = (group for _, group in series.groups())
+    counts = sum(sum(map_parts(_class_counts, group, group.longest)) for group in groups)
     profiles = counts / np.sum(series.lengths - 1)
     return export_like(X, profiles[0] if len(profiles) == 1 else profiles)
 
 
 def _class_counts(series: Collection) -> np.ndarray:
     inside, counts = np.arange(1, series.longest) < series.lengths[:, None], []
-    for values in to_host(series.values).swapaxes(0, 1):
+    for values in series.values[..., : series.longest].swapaxes(0, 1):
         steps = np.abs(np.diff(values))
         steps -= steps.min(axis=1, keepdims=True, where=inside, initial=np.inf)
         span = steps.max(axis=1, keepdims=True, where=inside, initial=0)

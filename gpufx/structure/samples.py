@@ -38,12 +38,15 @@ class Samples(NamedTuple):
         return scales * ((np.abs(self.values[0]).max(axis=1) / scales).max() or 1.0)
 
 
-def complete(values: Array, lengths: np.ndarray | None = None) -> Samples:
-    """Evenly spaced `values` (B, C, n), none of them missing."""
+def complete(
+    values: Array, lengths: np.ndarray | None = None, times: np.ndarray | None = None
+) -> Samples:
+    """`values` (B, C, n), none of them missing, at even or common `times`."""
     count, channels, n = values.shape
     lengths = np.full(count, n, dtype=np.int64) if lengths is None else lengths
     unused, weights = np.empty((count, 0)), np.empty((count, channels, 0))
-    return Samples(values, lengths, unused, weights, unused, unused, np.empty((count, 0), np.int64))
+    steps = unused if times is None else np.tile(times, (count, 1))
+    return Samples(values, lengths, steps, weights, unused, unused, np.empty((count, 0), np.int64))
 
 
 def gather(values: Array, times: np.ndarray | None) -> tuple[Samples, np.ndarray | None]:
@@ -52,10 +55,7 @@ def gather(values: Array, times: np.ndarray | None) -> tuple[Samples, np.ndarray
     If there is a NaN, also returns the position (B, n') that each remaining row had.
     """
     if not has_gaps(values):
-        samples, count = complete(values), values.shape[0]
-        return samples if times is None else samples._replace(
-            times=np.tile(times, (count, 1))
-        ), None
+        return complete(values, times=times), None
     values = to_host(values)
     present = ~np.isnan(values)
     kept = present.any(axis=1)

@@ -6,11 +6,11 @@ import numpy as np
 
 from gpufx._parameters import check_choice, check_number
 from gpufx.backend import export_like, place
-from gpufx.inputs.arrays import Array, as_real_array, namespace, to_host
-from gpufx.inputs.layout import as_channels, take_apart
+from gpufx.inputs.arrays import Array, LateCheck, as_real_array, namespace, to_host
+from gpufx.inputs.layout import as_channels, require_values, take_apart
 from gpufx.inputs.timeline import read_timeline
 from gpufx.structure.model import check_count, check_model
-from gpufx.structure.samples import gather
+from gpufx.structure.samples import complete, gather
 from gpufx.structure.search.fits import Fits
 from gpufx.structure.search.problem import Problem
 from gpufx.structure.segmentation import Segmentation
@@ -82,7 +82,8 @@ def segment(
     for name, flag in {"joint": joint, "simple_shapes": simple_shapes}.items():
         check_choice(name, flag, (True, False))
     check_choice("exact", exact, (None, True, False))
-    values, layout, index = take_apart(X, axis, joint=bool(joint), gaps=True)
+    late = LateCheck()
+    values, layout, index = take_apart(X, axis, joint=bool(joint), gaps=True, late=late)
     *leading, n = values.shape
     timeline = read_timeline(times, index, n)
     model = check_model(shape, n, min_size, max_size)._replace(
@@ -92,8 +93,13 @@ def segment(
     noise = None if noise is None else _check_noise(noise, leading).reshape(channels.shape[:2])
     request = Request(n_segments, max_segments, noise, exact, bool(simple_shapes))
     xp = namespace(values)
-    samples, rows = gather(channels, timeline.steps)
-    with place(X, values, device_work(samples, model, request)) as placement:
+    with place(X, values, device_work(complete(channels), model, request)) as placement:
+        checked = late.load(placement.backend, values) if late.waiting else values
+        if late.found_gaps:
+            require_values(values, layout)
+            samples, rows = gather(channels, timeline.steps)
+        else:
+            samples, rows = complete(as_channels(checked, layout), times=timeline.steps), None
         answer = solve(Problem(placement.backend, samples, model), request)
     fits, outliers = answer.fits, answer.outliers
     if rows is not None:

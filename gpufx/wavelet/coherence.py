@@ -102,7 +102,7 @@ def partial_coherence(
 
 
 def _coherence(original: Any, request: Request, octaves: float | None) -> "Coherence":
-    series, leading, bank, labels = request
+    series, leading, bank, labels, late = request
     count, n, wavelet = math.prod(leading), bank.n, bank.wavelet
     if octaves is None:
         octaves = 0.6 if isinstance(wavelet, Morlet) else wavelet.constants.scale_decorrelation
@@ -113,7 +113,9 @@ def _coherence(original: Any, request: Request, octaves: float | None) -> "Coher
         what = f"the coherence of {count:,} pairs of {n:,} samples at {len(bank.scales)} scales"
         size = (24 * count + smoothing.cell_bytes(len(series))) * len(bank.scales) * n
         require_memory(backend, size, what, "use fewer voices or pairs")
-        each = [smoothing.standardise(backend, backend.asarray(s), (*leading, n)) for s in series]
+        each = [
+            smoothing.standardise(backend, late.load(backend, s), (*leading, n)) for s in series
+        ]
         size, rows = (
             smoothing.pairs_per_chunk(backend, bank, count, len(each)),
             xp.stack(each, axis=1),

@@ -55,7 +55,7 @@ def cross_wavelet(
     4
     """
     inputs = {"x": x, "y": y}
-    pair, leading, bank, labels = read_request(
+    pair, leading, bank, labels, late = read_request(
         inputs, voices, omega0, scales, dt, pad, True, **options
     )
     count, n = math.prod(leading), bank.n
@@ -68,7 +68,7 @@ def cross_wavelet(
         )
         transforms, moments = [], []
         for series in pair:
-            centred, _ = centre(backend, backend.asarray(series))
+            centred, _ = centre(backend, late.load(backend, series))
             coefficients = transform(backend, bank, xp.reshape(centred, (-1, n)))
             transforms.append(xp.reshape(coefficients, (*series.shape[:-1], -1, n)))
             moments.append(tuple(map(placement.export, red_noise.moments(centred))))

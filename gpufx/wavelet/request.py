@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from gpufx.inputs.arrays import Array, namespace
+from gpufx.inputs.arrays import Array, LateCheck, namespace
 from gpufx.inputs.even_times import SECONDS, Step, as_seconds, common_rows, even_step
 from gpufx.inputs.layout import Layout, take_apart
 from gpufx.wavelet.filter_bank import FilterBank
@@ -29,6 +29,7 @@ class Request(NamedTuple):
     leading: tuple[int, ...]  # to which their other axes broadcast
     bank: FilterBank
     labels: Labels
+    late: LateCheck  # loads the series
 
 
 def read_request(
@@ -48,8 +49,14 @@ def read_request(
     order: int | None = None,
     axis: int | str | None = None,
 ) -> Request:
-    parts = [take_apart(X, axis, name, keep_float32=keep_float32) for name, X in inputs.items()]
+    late = LateCheck()
+    parts = [
+        take_apart(X, axis, name, keep_float32=keep_float32, late=late)
+        for name, X in inputs.items()
+    ]
     series, layout, index = _aligned(list(inputs), parts)
+    if any(cut.shape != whole.shape for cut, (whole, *_) in zip(series, parts, strict=True)):
+        late.check_now()
     leading, n = _common_shape(list(inputs), series)
     step = even_step(index, n, dt, fs, next(iter(inputs)))
     mother = make_wavelet(wavelet, omega0, order)
@@ -59,7 +66,7 @@ def read_request(
         scales = _in_samples(frequencies, periods, step) / mother.period
     bank = FilterBank.checked(n, mother.check_scales(n, voices, scales), mother, step.size, pad)
     by_frequency = frequencies is not None or (fs is not None and periods is None)
-    return Request(series, leading, bank, Labels(layout, index, step.unit, by_frequency))
+    return Request(series, leading, bank, Labels(layout, index, step.unit, by_frequency), late)
 
 
 def _in_samples(frequencies: Any, periods: Any, step: Step) -> np.ndarray:

@@ -11,7 +11,7 @@ from gpufx.backend import Backend, Work, place
 from gpufx.backend.constants import EXCLUDED, OTHER_CLASS, RANGE_BLOCK, SAME_CLASS
 from gpufx.backend.limits import chunk_size, piece_size, require_memory
 from gpufx.backend.scheduler import map_chunks, pieces
-from gpufx.inputs.arrays import Array, to_host
+from gpufx.inputs.arrays import Array, LateCheck, to_host
 from gpufx.inputs.classes import encode_labels, first_copies, fold_numbers
 from gpufx.inputs.collection import as_cases
 from gpufx.wavelet import terms
@@ -69,7 +69,8 @@ def scale_search(
     ((91, 91), True)
     """
     kind, offset = check_kind(kind), check_number("offset", offset, zero=True, below=1e6)
-    series = as_cases(X, axis=axis)
+    late = LateCheck()
+    series = as_cases(X, "X", axis, late)
     count, _, n = series.shape
     wavelet = Morlet(omega0)
     scales = wavelet.check_scales(n, voices, scales)
@@ -79,8 +80,7 @@ def scale_search(
     with place(X, series, work) as placement:
         backend = placement.backend
         require_search_memory(backend, count, len(scales))
-        copies = first_copies(series)
-        series = backend.asarray(series)
+        series, copies = late.load(backend, series), first_copies(series)
         phases, amplitudes = signature(backend, series, scales, wavelet, kind)
         scaled = Signature(phases, amplitudes / terms.amplitude_unit(series))
         joint, alone = count_errors(backend, scaled, labels, folds, copies, (offset,))

@@ -76,7 +76,7 @@ def cwt(
     ((57, 256), 8)
     """
     as_power = check_choice("output", output, ("coefficients", "power")) == "power"
-    (series,), leading, bank, labels = read_request(
+    (series,), leading, bank, labels, late = read_request(
         {"X": X}, voices, omega0, scales, dt, pad, True,
         fs=fs, frequencies=frequencies, periods=periods, wavelet=wavelet, order=order, axis=axis,
     )  # fmt: skip
@@ -85,7 +85,7 @@ def cwt(
     work = Work(bank.operations(count), moved=(8 if as_power else 16) * bank.cells(count) / step)
     with place(X, series, work, local=True) as placement:
         backend, xp = placement.backend, placement.backend.xp
-        centred, mean = centre(backend, backend.asarray(series))
+        centred, mean = centre(backend, late.load(backend, series))
         found = transform(backend, bank, xp.reshape(centred, (-1, bank.n)), as_power, step)
         found = placement.export(xp.reshape(found, (*leading, *found.shape[1:])))
         arrays = bank.scales, bank.periods, bank.coi(step), mean, *red_noise.moments(centred)

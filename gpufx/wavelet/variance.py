@@ -5,7 +5,7 @@ from typing import Any
 from gpufx.backend import Backend, Work, place
 from gpufx.backend.limits import chunk_size, require_memory
 from gpufx.backend.scheduler import map_rows, map_symmetric
-from gpufx.inputs.arrays import Array, check_same_shape
+from gpufx.inputs.arrays import Array, LateCheck, check_same_shape
 from gpufx.inputs.collection import as_cases
 from gpufx.wavelet.mothers import DEFAULT_OMEGA0, Morlet
 from gpufx.wavelet.signature import TRANSFORM_OPERATIONS, check_kind, signature
@@ -52,8 +52,11 @@ def phase_variance(
     >>> gpufx.phase_variance(X).shape
     (6, 6, 13)
     """
-    kind, left = check_kind(kind), as_cases(X, axis=axis)
-    right = left if Y is None else check_same_shape(as_cases(Y, "Y", axis), left.shape, "Y", "X")
+    kind, late = check_kind(kind), LateCheck()
+    left = as_cases(X, "X", axis, late)
+    right = (
+        left if Y is None else check_same_shape(as_cases(Y, "Y", axis, late), left.shape, "Y", "X")
+    )
     (count, channels, n), others = left.shape, right.shape[0]
     wavelet = Morlet(omega0)
     scales = wavelet.check_scales(n, voices, scales)
@@ -68,14 +71,14 @@ def phase_variance(
             f"the phase variance of {count:,} by {others:,} series at {len(scales)} scales",
             "pass fewer series at a time",
         )
-        rows = signature(backend, backend.asarray(left), scales, wavelet, kind).phases
+        rows = signature(backend, late.load(backend, left), scales, wavelet, kind).phases
         if Y is None:
             size = _rows_per_chunk(backend, rows, rows)
             result = map_symmetric(
                 backend, _triangle, count, rows, size=size, label="phase variance"
             )
             return placement.export(result)
-        columns = signature(backend, backend.asarray(right), scales, wavelet, kind).phases
+        columns = signature(backend, late.load(backend, right), scales, wavelet, kind).phases
         size = _rows_per_chunk(backend, rows, columns)
         (result,) = map_rows(backend, _block, [rows], columns, size=size, label="phase variance")
         return placement.export(result)

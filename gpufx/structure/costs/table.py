@@ -7,7 +7,7 @@ from typing import Any
 from gpufx.backend import Backend, Work, place
 from gpufx.backend.limits import require_memory
 from gpufx.backend.scheduler import for_chunks, map_rows
-from gpufx.inputs.arrays import Array
+from gpufx.inputs.arrays import Array, LateCheck
 from gpufx.inputs.layout import take_apart
 from gpufx.structure.costs.bands import fill_band, prepare
 from gpufx.structure.model import Model, check_model
@@ -38,7 +38,8 @@ def segment_costs(
     >>> gpufx.segment_costs([1, 3, 5], "constant")[0]
     array([inf,  0.,  2.,  8.])
     """
-    series, *_ = take_apart(X, axis)
+    late = LateCheck()
+    series, *_ = take_apart(X, axis, late=late)
     *leading, n = series.shape
     count, model = math.prod(leading), check_model(shape, n)
     work = Work(count * model.operations(n), moved=8 * count * (n + 1) ** 2)
@@ -51,7 +52,7 @@ def segment_costs(
             "pass less at a time, use gpufx.segment, which needs no table",
         )
         size = model.series_per_chunk(backend, count, n, levels=n)
-        rows = [complete(xp.reshape(backend.asarray(series), (count, 1, n))).on(backend)]
+        rows = [complete(xp.reshape(late.load(backend, series), (count, 1, n))).on(backend)]
         (tables,) = map_rows(backend, cost_tables, rows, model, size=size, label="segment costs")
         return placement.export(xp.reshape(tables, (*leading, n + 1, n + 1)))
 
