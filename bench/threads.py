@@ -52,21 +52,22 @@ def timed(call, X, n_jobs):
         return time.perf_counter() - began
 
 
-def side_by_side(call, X):
-    """One thread's time while another process does the same job: what the machine allows."""
+def in_two_processes(call, X):
+    """What the machine allows: the time for one job, at the rate of two that share nothing."""
     fork = multiprocessing.get_context("fork")
-    stop = fork.Event()
+    together, times = fork.Barrier(2), fork.SimpleQueue()
 
-    def repeat():
-        while not stop.is_set():
-            timed(call, X, 1)
+    def work():
+        timed(call, X, 1)  # copies the pages that it shares with its parent
+        together.wait()
+        times.put(timed(call, X, 1))
 
-    other = fork.Process(target=repeat)
-    other.start()
-    least = min(timed(call, X, 1) for _ in range(_ROUNDS))
-    stop.set()
-    other.join()
-    return least
+    workers = [fork.Process(target=work) for _ in range(2)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    return 1 / sum(1 / times.get() for _ in workers)
 
 
 def main(words):
@@ -76,9 +77,12 @@ def main(words):
     for name, call, X in jobs():
         if not words or any(word in name for word in words):
             # Taking turns gives each count the same share of a shared machine's slow spells.
-            rounds = [[timed(call, X, count) for count in _COUNTS] for _ in range(_ROUNDS)]
-            one, two, many = np.min(rounds, axis=0)
-            ratios = one / two, 2 * one / side_by_side(call, X), many / two
+            rounds = [
+                [*(timed(call, X, count) for count in _COUNTS), in_two_processes(call, X)]
+                for _ in range(_ROUNDS)
+            ]
+            one, two, many, apart = np.min(rounds, axis=0)
+            ratios = one / two, one / apart, many / two
             size = " x ".join(f"{n:,}" for n in X.shape)
             print_row([name, size, seconds(one), *(f"{ratio:.2f}x" for ratio in ratios)])
 

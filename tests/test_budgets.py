@@ -37,6 +37,7 @@ def classify(model):
 
 BUDGETS = {  # call, input, launches, waits, MB up, MB down
     "segment, 8": (lambda X: gpufx.segment(X, 8), (500, 512), 300, 8, 4, 0.2),
+    "segment, flat": (lambda X: gpufx.segment(X, 8, "constant"), (1000, 512), 70, 8, 4.2, 0.6),
     "segment, long": (lambda X: gpufx.segment(X, 8, exact=True), (5000,), 160, 8, 15, 0.01),
     "segment_costs": (gpufx.segment_costs, (50, 256), 50, 1, 1, 27),
     "cwt": (gpufx.cwt, (16, 2048), 40, 4, 0.3, 43),

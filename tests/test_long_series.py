@@ -138,3 +138,17 @@ def test_the_level_search_stays_exact_on_a_long_series_with_gaps():
     x[rng.integers(0, 200, 5000) * 1000 + rng.integers(1, 999, 5000)] = np.nan
     s = gpufx.segment(pd.Series(x), shape="constant", noise=1)
     assert s.exact and s.ends.tolist() == list(range(1000, 200_001, 1000))
+
+
+@pytest.mark.parametrize("turn", [7, 10**6])
+def test_levels_of_a_batch_equal_those_of_each_series(monkeypatch, turn):
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(9, 8)) * 4, 15, axis=1) + rng.normal(size=(9, 120))
+    X[3, 1:], X[5, 70:], X[7] = np.nan, np.nan, 0.0
+    noise = rng.uniform(0.5, 2, 9)
+    alone = [
+        gpufx.segment(x, shape="constant", noise=s).ends for x, s in zip(X, noise, strict=True)
+    ]
+    monkeypatch.setattr(levels, "_TURN", turn)
+    together = gpufx.segment(X, shape="constant", noise=noise).ends
+    assert [np.unique(ends).tolist() for ends in together] == [ends.tolist() for ends in alone]

@@ -8,7 +8,7 @@ from gpufx.backend.selection import cpu_backend
 from gpufx.inputs.arrays import to_host
 from gpufx.inputs.collection import Collection
 
-_PART_SAMPLES = 2**17  # their temporaries stay in cache; fixed, so that sums round alike anywhere
+_PART_SAMPLES = 2**18  # their temporaries stay in cache; fixed, so that sums round alike anywhere
 
 
 def map_parts(function: Callable[[Collection], Any], series: Collection, n: int) -> list[Any]:

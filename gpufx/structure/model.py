@@ -14,7 +14,7 @@ _QUICK_OPERATIONS = 6e10  # about a second on a laptop
 _SHORT = 256  # samples; cells would save nothing
 _SEARCH_LAUNCHES = 200
 _SHARED_STARTS = 64  # enough to repay the coefficients that a band's starts share
-_FEW_STARTS = 32
+_FEW_STARTS = 16  # in a band, when a chunk holds as many series as it can
 
 
 class Model(NamedTuple):
@@ -98,7 +98,7 @@ class Model(NamedTuple):
         operations, what = self.require_exact(n, levels, channels)
         starts = self.band_starts(backend, n, channels)
         # A flat shape's search takes less time than the calls around it, unless series share those.
-        starts = starts if self.curved else min(starts, _FEW_STARTS)
+        starts = starts if self.curved else min(starts, max(_FEW_STARTS, backend.lanes))
         size = channels * (starts * self.start_bytes(n) + 100 * n) + 12 * levels * n
         require_memory(backend, size, what, "set max_size, or ask for fewer segments")
         return chunk_size(backend, count, size, operations)

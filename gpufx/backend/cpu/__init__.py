@@ -34,6 +34,7 @@ from gpufx.backend.cpu import (
 from gpufx.inputs.arrays import Array, to_host
 
 _UNTHREADED_PRODUCT = 2**18  # multiplications, up to which BLAS keeps to one thread anyway
+_KEPT_BYTES = 31 << 20  # blocks past 32 MiB do not count
 _TINY_OPERANDS = 2**16  # values, for which a loop takes less time than limiting BLAS does
 
 
@@ -45,6 +46,11 @@ class CpuBackend:
     chunk_bytes = 4 << 20
     chunk_operations = 4e9
     threaded = True
+
+    def __init__(self) -> None:
+        # glibc keeps freed memory up to twice the largest block that it has seen freed. Below a
+        # chunk's temporaries, it would hand their pages back and fault them in again every time.
+        np.empty(_KEPT_BYTES, np.uint8)
 
     @property
     def fft(self) -> Any:
