@@ -11,7 +11,7 @@ import gpufx
 from bench.gpu_targets import gappy, search, shape_wave
 from bench.harness import machine, print_row, seconds, walks
 
-_COUNTS, _ROUNDS = (1, 2, 16), 5
+_COUNTS, _ROUNDS = (1, 2, 16), 7
 
 
 def classify(model):
@@ -77,11 +77,10 @@ def main(words):
     for name, call, X in jobs():
         if not words or any(word in name for word in words):
             # Taking turns gives each count the same share of a shared machine's slow spells.
-            rounds = [
-                [*(timed(call, X, count) for count in _COUNTS), in_two_processes(call, X)]
-                for _ in range(_ROUNDS)
-            ]
-            one, two, many, apart = np.min(rounds, axis=0)
+            rounds = [[timed(call, X, count) for count in _COUNTS] for _ in range(_ROUNDS)]
+            one, two, many = np.min(rounds, axis=0)
+            # Last, since a fork makes the parent fault in its pages again.
+            apart = min(in_two_processes(call, X) for _ in range(3))
             ratios = one / two, one / apart, many / two
             size = " x ".join(f"{n:,}" for n in X.shape)
             print_row([name, size, seconds(one), *(f"{ratio:.2f}x" for ratio in ratios)])
